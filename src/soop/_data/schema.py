@@ -1,0 +1,245 @@
+"""What each column is, as learnt in a fit, and how a table is made to agree with that."""
+
+import difflib
+import functools
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from soop._data.limits import check_limit
+from soop._data.source import Source, title_of
+from soop._data.table import Rows, Table
+from soop._data.values import Kind, Level, Levels, Quantities, Values, as_levels, as_quantities, kind_of, plain_level
+
+_EXACT_INTEGERS = 2**53
+_PLURALS: dict[Kind, str] = {
+    "number": "numbers",
+    "date": "dates without a time zone",
+    "zoned date": "dates with a time zone",
+    "duration": "durations",
+    "category": "text",
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    """A category's codes are the positions in `levels`, then one for a gap, then one for any unseen level."""
+
+    kind: Kind
+    levels: tuple[Level, ...] = ()
+    origin: int = 0  # subtracted from integers that float64 could not otherwise tell apart
+
+    @property
+    def n_codes(self) -> int:
+        return len(self.levels) + 2 if self.kind == "category" else 0
+
+    @functools.cached_property
+    def _code_of(self) -> dict[Level, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+    @functools.cached_property
+    def _level_forms(self) -> set[bool]:
+        return {isinstance(level, str) for level in self.levels}
+
+    def encode(self, values: Values, title: str) -> NDArray[Any]:
+        if self.kind == "category":
+            return self._encode_levels(values if isinstance(values, Levels) else as_levels(values), title)
+        if isinstance(values, Levels):
+            for value in values.distinct:
+                if kind_of(value) != self.kind:
+                    raise self._mismatch(title, f"{_PLURALS[kind_of(value)]}, such as {value!r}")
+            values = as_quantities(values, self.kind)
+        if values.kind != self.kind and not np.isnan(values.as_floats()).all():
+            raise self._mismatch(title, _PLURALS[values.kind])
+        if self.origin:
+            return _shifted(values, self.origin)
+        return values.values if values.gaps is None else values.as_floats()
+
+    def _encode_levels(self, levels: Levels, title: str) -> NDArray[np.int32]:
+        gap, unseen = len(self.levels), len(self.levels) + 1
+        plain = [value if type(value) is str else plain_level(value) for value in levels.distinct]
+        if plain and self.levels and self._level_forms.isdisjoint(isinstance(level, str) for level in plain):
+            raise TypeError(
+                f"The levels of {title} were like {self.levels[0]!r} in fit but are now like {plain[0]!r}, so none "
+                "would match. Give the column the type it had in fit."
+            )
+        code_of = self._code_of
+        return np.array([*(code_of.get(level, unseen) for level in plain), gap], np.int32).take(levels.codes)
+
+    def _mismatch(self, title: str, found: str) -> TypeError:
+        expected = _PLURALS[self.kind]
+        return TypeError(f"In fit {title} held {expected}, but now it holds {found}. Convert it to {expected}.")
+
+
+def _shifted(quantities: Quantities, origin: int) -> NDArray[np.float64]:
+    rounded = quantities.as_floats() - origin
+    if quantities.values.dtype.kind not in "iu":
+        return rounded
+    exact = (quantities.values.astype(np.uint64) - np.uint64(origin % 2**64)).view(np.int64)
+    return np.where(np.abs(rounded) < 2**62, exact, rounded)
+
+
+_NUMBER = Column("number")
+
+
+@dataclass(frozen=True)
+class Schema:
+    names: list[str] | None
+    columns: list[Column]
+
+    @functools.cached_property
+    def n_codes(self) -> NDArray[np.int64]:
+        """For each column, its number of codes; 0 unless it is a category."""
+        return np.array([column.n_codes for column in self.columns], np.int64)
+
+    @property
+    def has_text_names(self) -> bool:
+        """Whether the names say more than the positions that pandas numbers columns with."""
+        return self.names is not None and self.names != [str(position) for position in range(len(self.names))]
+
+    @functools.cached_property
+    def _is_plain(self) -> bool:
+        return all(column == _NUMBER for column in self.columns)
+
+    def encode(self, source: Source, reader: str) -> Table:
+        """The table's columns in the order and form of the fit. `reader` names the model in errors."""
+        positions = self._find_columns(source, reader)
+        if source.matrix is not None and self._is_plain:
+            return Table(source.matrix)
+        return Table(
+            [
+                column.encode(source.read(position), title_of(source.names, position))
+                for column, position in zip(self.columns, positions, strict=True)
+            ]
+        )
+
+    def _find_columns(self, source: Source, reader: str) -> range | list[int]:
+        if self.names is None or source.names is None:
+            if source.n_columns != len(self.columns):
+                raise ValueError(
+                    f"X has {source.n_columns} features, but {reader} is expecting {len(self.columns)} features as "
+                    "input. Pass the columns that were given to fit, in the same order."
+                )
+            return range(source.n_columns)
+        position_of = {name: position for position, name in enumerate(_names_as_text(source.names))}
+        missing = [name for name in self.names if name not in position_of]
+        if missing:
+            listed = ", ".join(map(repr, missing[:5])) + (f" and {len(missing) - 5} more" if len(missing) > 5 else "")
+            spare = {name.lower(): name for name in position_of.keys() - set(self.names)}
+            similar = difflib.get_close_matches(missing[0].lower(), spare, n=1)
+            remedy = f"Is {spare[similar[0]]!r} meant to be {missing[0]!r}?" if similar else "Add what is missing."
+            raise ValueError(f"The table lacks columns that were given to fit: {listed}. {remedy}")
+        return [position_of[name] for name in self.names]
+
+
+def _names_as_text(names: list[Any]) -> list[str]:
+    text = [str(name) for name in names]
+    if len(set(text)) < len(text):
+        repeated = next(name for name in text if text.count(name) > 1)
+        raise ValueError(f"More than one column's name reads as {repeated!r}. Rename the extra ones.")
+    return text
+
+
+def learn_schema(source: Source, categorical_features: Any, rows: Rows) -> tuple[Schema, Table]:
+    """Decide what each column is, and encode the table. Only `rows` have a say in the levels."""
+    marked = _marked_columns(categorical_features, source)
+    names = None if source.names is None else _names_as_text(source.names)
+    if source.matrix is not None and not marked and not _has_huge_integers(source.matrix):
+        return Schema(names, [_NUMBER] * source.n_columns), Table(source.matrix)
+    chosen = slice(None) if len(rows) == source.n_rows else rows
+    columns, arrays = [], []
+    for position in range(source.n_columns):
+        title = title_of(source.names, position)
+        values = _interpret(source.read(position), position in marked, title)
+        if isinstance(values, Levels):
+            column = Column("category", _levels_in(values, chosen, title))
+        else:
+            column = Column(values.kind, origin=_origin(values, chosen))
+        columns.append(column)
+        arrays.append(column.encode(values, title))
+    return Schema(names, columns), Table(arrays)
+
+
+def _interpret(values: Values, is_marked: bool, title: str) -> Values:
+    """Settle whether a column is levels or quantities, where its dtype leaves that open."""
+    if isinstance(values, Quantities):
+        return as_levels(values) if is_marked else values
+    if is_marked or values.declared or not values.distinct:
+        return values
+    examples = {kind_of(value): value for value in reversed(values.distinct)}
+    if len(examples) > 1:
+        mixture = " and ".join(f"{_PLURALS[kind]} ({value!r})" for kind, value in sorted(examples.items()))
+        raise TypeError(
+            f"The values of {title} mix {mixture}. Replace stray values by NaN, or list the column "
+            "in categorical_features."
+        )
+    (kind,) = examples
+    if kind != "category":
+        return as_quantities(values, kind)
+    sample = values.distinct[:200]
+    if len(sample) >= 20 and sum(map(_reads_as_number, sample)) >= 0.9 * len(sample):
+        warnings.warn(
+            f"The values of {title} look like numbers but are text, so they are taken as unordered categories. "
+            "Convert the column to numbers, or list it in categorical_features to confirm.",
+            stacklevel=2,
+        )
+    return values
+
+
+def _reads_as_number(value: Any) -> bool:
+    try:
+        float(value)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _levels_in(values: Levels, chosen: Rows | slice, title: str) -> tuple[Level, ...]:
+    check_limit("levels", len(values.distinct), title)
+    present = np.zeros(len(values.distinct) + 1, bool)
+    present[values.codes[chosen]] = True
+    levels = {plain_level(values.distinct[code]) for code in np.flatnonzero(present[:-1]).tolist()}
+    text = sorted(level for level in levels if isinstance(level, str))
+    return (*sorted(level for level in levels if not isinstance(level, str)), *text)
+
+
+def _has_huge_integers(array: NDArray[Any]) -> bool:
+    if array.dtype.kind not in "iu" or array.dtype.itemsize < 8:
+        return False
+    return bool(array.max() > _EXACT_INTEGERS or array.min() < -_EXACT_INTEGERS)
+
+
+def _origin(quantities: Quantities, chosen: Rows | slice) -> int:
+    if not _has_huge_integers(quantities.values):
+        return 0
+    values = quantities.values[chosen]
+    values = np.sort(values if quantities.gaps is None else values[~quantities.gaps[chosen]])
+    middle = int(values[len(values) // 2]) if len(values) else 0
+    return middle if abs(middle) > _EXACT_INTEGERS else 0
+
+
+def _marked_columns(marks: Any, source: Source) -> set[int]:
+    """The positions that `categorical_features` stands for."""
+    if marks is None or (isinstance(marks, str) and marks == "from_dtype"):
+        return set()
+    if isinstance(marks, str) or not np.iterable(marks):
+        raise TypeError(f"categorical_features must be a list of column names, positions or booleans, not {marks!r}.")
+    marks = list(marks)
+    if marks and all(isinstance(mark, bool | np.bool_) for mark in marks):
+        if len(marks) != source.n_columns:
+            raise ValueError(f"categorical_features has {len(marks)} booleans for {source.n_columns} columns.")
+        return set(np.flatnonzero(marks).tolist())
+    return {position_of(mark, source.names, source.n_columns, "categorical_features") for mark in marks}
+
+
+def position_of(key: Any, names: list[Any] | None, n_columns: int, parameter: str) -> int:
+    """The position of the column that a parameter gives by name or by position."""
+    if isinstance(key, int | np.integer) and not isinstance(key, bool) and -n_columns <= key < n_columns:
+        return int(key) % n_columns
+    if isinstance(key, str) and names is not None and key in names:
+        return names.index(key)
+    choices = f"a position below {n_columns}" + ("" if names is None else " or one of X's column names")
+    raise ValueError(f"{parameter} refers to {key!r}, which is not a column of X. Give {choices}.")

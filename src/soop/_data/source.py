@@ -1,0 +1,124 @@
+"""A user's table, opened for reading column by column."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from soop._data.limits import check_limit
+from soop._data.values import Levels, Quantities, Values, read_array, read_series
+
+
+class Source(NamedTuple):
+    n_rows: int
+    n_columns: int
+    names: list[Any] | None
+    read: Callable[[int], Values]
+    matrix: NDArray[Any] | None = None  # set if the whole table is one array of numbers
+
+
+def title_of(names: list[Any] | None, position: int) -> str:
+    """How messages refer to a column."""
+    return f"column {position}" if names is None else f"column {names[position]!r}"
+
+
+def open_table(table: Any, argument: str = "X") -> Source:
+    """Check a table's shape. No column is read until it is asked for."""
+    source = _open_array(table, argument) if isinstance(table, np.ndarray) else _open_other(table, argument)
+    shape = (source.n_rows, source.n_columns)
+    if source.n_rows == 0:
+        raise ValueError(f"{argument} has no rows: 0 sample(s) (shape={shape}) while a minimum of 1 is required.")
+    if source.n_columns == 0:
+        raise ValueError(f"{argument} has no columns: 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+    check_limit("rows", source.n_rows, argument)
+    check_limit("columns", source.n_columns, argument)
+    return source
+
+
+def _open_other(table: Any, argument: str) -> Source:
+    if nw.dependencies.is_pandas_dataframe(table):
+        _refuse_repeats(list(table.columns), argument)
+        names = list(table.columns)
+        # Narwhals takes an integer label for a position, so it is only given single columns.
+        return Source(*table.shape, names, lambda j: read_column(table[names[j]], title_of(names, j)))
+    if hasattr(table, "column_names"):
+        _refuse_repeats(table.column_names, argument)
+        if type(table).__name__ == "RecordBatch":
+            table = sys.modules["pyarrow"].Table.from_batches([table])
+    frame = nw.from_native(table, pass_through=True, allow_series=True)
+    if isinstance(frame, nw.DataFrame):
+        labels = frame.columns
+        return Source(*frame.shape, labels, lambda j: read_series(frame.get_column(labels[j]), title_of(labels, j)))
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError(f"{argument} is a lazy frame. Collect it first.")
+    if hasattr(table, "toarray"):
+        raise TypeError(f"{argument} is sparse, and sparse input is not supported. Pass {argument}.toarray().")
+    if isinstance(table, list | tuple):
+        return _open_array(_from_lists(table, argument), argument)
+    if hasattr(table, "__array__"):
+        return _open_array(np.asarray(table), argument)
+    raise TypeError(f"{argument} must be a data frame, a 2-D array or a list of rows, not {type(table).__name__}.")
+
+
+def _refuse_repeats(names: list[Any], argument: str) -> None:
+    if len(set(names)) < len(names):
+        name, _ = Counter(names).most_common(1)[0]
+        raise ValueError(f"{argument} has more than one column named {name!r}. Rename or drop the extra ones.")
+
+
+def _from_lists(rows: Any, argument: str) -> NDArray[Any]:
+    try:
+        array = np.array(rows) if len(rows) else np.empty((0, 0))
+    except ValueError:
+        raise ValueError(
+            f"The rows of {argument} differ in length or hold lists. Give each one value a column."
+        ) from None
+    # NumPy would turn numbers beside text into text, and round large integers beside floats.
+    is_exact = array.dtype.kind in "biu" or (array.dtype.kind == "f" and not (np.abs(array) >= 2**53).any())
+    return array if is_exact else np.array(rows, dtype=object)
+
+
+def _open_array(array: NDArray[Any], argument: str) -> Source:
+    if array.dtype.names and array.ndim == 1:
+        names = list(array.dtype.names)
+        return Source(len(array), len(names), names, lambda j: read_column(array[names[j]], title_of(names, j)))
+    if array.ndim != 2:
+        raise ValueError(
+            f"{argument} must have two dimensions, rows and columns, but its shape is {array.shape}. Reshape your "
+            "data with reshape(-1, 1) if it is one column, or reshape(1, -1) if it is one row."
+        )
+    is_masked = isinstance(array, np.ma.MaskedArray)
+    array = array if is_masked else np.asarray(array)
+    read = _read_text if array.dtype.kind in "US" and not is_masked else read_array
+    matrix = array if array.dtype.kind in "biuf" and not is_masked else None
+    return Source(*array.shape, None, lambda j: read(array[:, j], title_of(None, j)), matrix)
+
+
+def _read_text(column: NDArray[Any], title: str) -> Values:
+    """An array has one dtype, so NumPy has turned any numbers that stood beside text into text."""
+    try:
+        return Quantities("number", column.astype(np.float64))
+    except ValueError:
+        return read_array(column, title)
+
+
+def read_column(column: Any, title: str) -> Values:
+    """Read a series, an array or a list as one column."""
+    if not isinstance(column, np.ndarray):
+        if hasattr(column, "dictionary_encode") and not hasattr(column, "chunks"):
+            column = sys.modules["pyarrow"].chunked_array([column])
+        series = nw.from_native(column, pass_through=True, allow_series=True)
+        if isinstance(series, nw.Series):
+            return read_series(series, title)
+        column = _from_lists(column, title) if isinstance(column, list | tuple) and column else np.asarray(column)
+    if column.ndim != 1:
+        raise ValueError(f"{title} should be a 1d array, with one value for each row, but its shape is {column.shape}.")
+    return read_array(column, title)
+
+
+def length_of(values: Values) -> int:
+    return len(values.codes if isinstance(values, Levels) else values.values)

@@ -1,0 +1,1 @@
+"""Fitting loops that turn a table and a target into a model."""

@@ -1,0 +1,199 @@
+"""What deep trees are grown from, and each thread's working arrays."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from soop._data.binning import Bins, bin_columns, make_bins
+from soop._data.table import Rows, Table
+from soop._grow.ordering import QUEUED
+from soop._model.trees import UNKNOWN
+from soop._runtime.memory import aligned_zeros
+from soop._runtime.simd import LANES
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+SQUARED_ERROR, GINI, ENTROPY = range(3)
+MOST_BUCKETS = 256
+N_FOLDS = 4
+
+TASK = np.dtype([(field, "i4") for field in ("node", "start", "size", "depth", "column")], align=True)
+"""A node that awaits its split. `column` is -1 until a search has chosen one."""
+
+
+class Rules(NamedTuple):
+    criterion: int
+    n_classes: int  # 0 in regression
+    max_features: int
+    max_depth: int
+    max_leaves: int  # 0 for no limit; with one, the best leaf is split first
+    min_rows_to_split: int
+    min_leaf_rows: int
+    min_leaf_share: float  # of the tree's weight
+    min_gain: float  # for each unit of the tree's weight
+    hard_votes: bool
+    balance_classes: bool
+    exact: bool  # try every threshold, in double precision
+
+
+class Ranked(NamedTuple):
+    """The training rows, sorted by class. Partitions keep that order, so each node holds one run of each class."""
+
+    ranks: NDArray[Any]  # (columns and more, rows); each thread has its own lines for the categories
+    gap: int  # the rank of a gap, above all others
+    bins: Bins
+    categories: Integers  # the columns that are categories
+    n_codes: Integers  # for each category
+    crowded: NDArray[np.bool_]  # for each category
+    codes: NDArray[np.int32]  # (categories, rows)
+    targets: Floats
+    weights: Floats  # empty if all are 1
+    places: Rows  # each row's place before sorting
+
+
+class Sample(NamedTuple):
+    """One tree's rows. Each node owns a range of these arrays."""
+
+    rows: Rows
+    targets: Floats
+    weights: Floats
+
+
+class Summary(NamedTuple):
+    """The current node's rows as integers, and its runs of classes."""
+
+    weights: NDArray[Any]
+    deviations: NDArray[Any]  # from the node's mean, times the weight
+    ones: NDArray[Any]
+    run_starts: Integers
+    run_weights: Floats
+
+
+class Scan(NamedTuple):
+    """The search of one column. `ranks` and `keys` have two lines, so that the best column's survive."""
+
+    ranks: NDArray[np.int32]
+    keys: NDArray[np.int32]
+    cells: NDArray[Any]  # for each bucket; zero between uses
+    left_weights: NDArray[Any]  # for each candidate split, like the next two
+    left_sums: NDArray[Any]
+    scores: NDArray[Any]
+    sorting: Integers
+
+
+class LevelScratch(NamedTuple):
+    sums: Floats  # (codes, folds + 1, 2): weight and weighted score, over all folds and then in each
+    means: Floats
+    class_scores: Floats
+    class_sums: Floats
+    order: NDArray[np.int32]  # (3, codes)
+
+
+class Workspace(NamedTuple):
+    sample: Sample
+    spare: Sample
+    summary: Summary
+    scan: Scan
+    levels: LevelScratch
+    bag: NDArray[np.uint16]
+    sides: NDArray[np.uint16]
+    pool: NDArray[np.int32]  # the columns, in the order of drawing
+    rank_lines: Integers  # for each column, its line in `Ranked.ranks`
+    sources: Integers  # for each column, what a split on it reads
+    fresh: NDArray[Any]
+    scored: NDArray[Any]
+    queue: NDArray[Any]
+    progress: Floats  # trees done, with the current one's share of rows in leaves
+
+
+def is_crowded(n_levels: Integers, n_rows: int) -> NDArray[np.bool_]:
+    """Whether levels are so many and so small that a tree would learn noise from their plain means."""
+    rows_each = n_rows / np.maximum(n_levels, 1)
+    return ((n_levels > 32) & (rows_each < 100)) | ((n_levels > 8) & (rows_each < 3)) | (n_levels >= UNKNOWN - 2)
+
+
+def rank_table(
+    table: Table,
+    n_codes: Integers,
+    rows: Rows,
+    targets: NDArray[Any],
+    weights: Floats | None,
+    rules: Rules,
+    n_threads: int,
+) -> Ranked:
+    """`targets` and `weights` have one value for each of `rows`."""
+    places = np.arange(len(rows), dtype=np.uint32)
+    if rules.n_classes:
+        narrow = targets.astype(np.min_scalar_type(rules.n_classes))  # NumPy sorts short integers by radix
+        places = np.argsort(narrow, kind="stable").astype(np.uint32)
+    sorted_rows = rows[places]
+    categories, numeric = np.flatnonzero(n_codes), np.flatnonzero(n_codes == 0)
+    # Past 4,095 bins, a column's edges may take no more memory than half of its ranks.
+    max_bins = len(rows) if rules.exact else min(max(len(rows) // 8, 4095), UNKNOWN - 1)
+    dtype, gap = (np.uint32, 2**31 - 1) if rules.exact else (np.uint16, UNKNOWN)
+    bins = make_bins(table, numeric, rows, max_bins, True, n_threads)
+    ranks = np.empty((table.n_columns + (n_threads - 1) * len(categories), len(rows)), dtype)
+    bin_columns(table, numeric, sorted_rows, bins, np.full(table.n_columns, gap, np.int64), ranks, n_threads)
+    return Ranked(
+        ranks,
+        gap,
+        bins,
+        categories,
+        n_codes[categories],
+        is_crowded(n_codes[categories] - 2, len(rows)),
+        table.take_codes(categories, sorted_rows),
+        targets[places].astype(np.float64, copy=False),
+        np.empty(0) if weights is None else weights[places],
+        places,
+    )
+
+
+def new_workspace(data: Ranked, rules: Rules, thread: int) -> Workspace:
+    n_columns, n_rows, n_categories = len(data.bins.exact), len(data.targets), len(data.categories)
+    integer, real = (np.int64, np.float64) if rules.exact else (np.int32, np.float32)
+    padded = (n_rows // LANES + 2) * LANES
+    n_candidates = 2 * (max(padded if rules.exact else 0, MOST_BUCKETS) + LANES)
+    n_codes = int(data.n_codes.max(initial=0)) + LANES
+    rank_lines, sources = np.arange(n_columns, dtype=np.int64), np.arange(n_columns, dtype=np.int64)
+    sources[data.categories] = n_columns + np.arange(n_categories)
+    if thread:
+        rank_lines[data.categories] = sources[data.categories] + (thread - 1) * n_categories
+    sample, spare = (Sample(np.zeros(padded, np.uint32), np.zeros(padded), np.zeros(padded)) for _ in range(2))
+    return Workspace(
+        sample,
+        spare,
+        Summary(
+            aligned_zeros(padded, integer),
+            aligned_zeros(padded, integer),
+            np.ones(padded if rules.min_leaf_rows > 1 else 0, integer),
+            np.zeros(rules.n_classes + 2, np.int64),
+            np.zeros(rules.n_classes + 1),
+        ),
+        Scan(
+            aligned_zeros((2, padded), np.int32),
+            aligned_zeros((2, padded), np.int32),
+            aligned_zeros(n_candidates, integer),
+            aligned_zeros(n_candidates, integer),
+            aligned_zeros(n_candidates, integer),
+            aligned_zeros(n_candidates, real),
+            np.empty((3, max(padded, 256) if rules.exact else 0), np.int64),
+        ),
+        LevelScratch(
+            np.zeros((n_codes, N_FOLDS + 1, 2)),
+            np.zeros(n_codes),
+            np.zeros(rules.n_classes),
+            np.zeros((rules.n_classes, 2)),
+            np.zeros((3, n_codes), np.int32),
+        ),
+        bag=np.empty(n_rows, np.uint16),
+        sides=np.empty(padded // LANES, np.uint16),
+        pool=np.empty(n_columns, np.int32),
+        rank_lines=rank_lines,
+        sources=sources,
+        fresh=np.empty(n_rows + 1, TASK),
+        scored=np.empty(2 * min(rules.max_leaves, n_rows), TASK),
+        queue=np.empty(min(rules.max_leaves, n_rows), QUEUED),
+        progress=aligned_zeros(1, np.float64),
+    )

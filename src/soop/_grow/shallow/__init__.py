@@ -1,0 +1,1 @@
+"""Shallow trees: a team of threads on one tree, best leaf first, from histograms of every column."""

@@ -1,0 +1,46 @@
+"""The rows that a tree trains on and the columns that a node may use, the same on every thread."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from soop._grow.ordering import draw_next
+from soop._grow.shallow.state import Duties, Member
+from soop._runtime.compiler import inline, step
+from soop._runtime.random import uniform
+
+
+class RowSample(NamedTuple):
+    key: int
+    share: float
+
+
+@inline
+def is_sampled(sample: RowSample, row: int) -> bool:
+    return sample.share == 1 or uniform(sample.key, row) < sample.share
+
+
+@step
+def list_rows(sample: RowSample, duties: Duties, member: Member) -> int:
+    """Write the member's sampled rows and then its others; return the number of the former."""
+    start, stop = duties.rows
+    if sample.share == 1:
+        for row in range(start, stop):
+            member.rows[row - start] = row
+        return stop - start
+    n_sampled = 0
+    for row in range(start, stop):
+        member.rows[n_sampled] = member.spare[row - start - n_sampled] = row
+        n_sampled += is_sampled(sample, row)
+    for i in range(stop - start - n_sampled):
+        member.rows[n_sampled + i] = member.spare[i]
+    return n_sampled
+
+
+@step
+def allow_columns(key: int, count: int, pool: NDArray[np.int32], allowed: NDArray[np.bool_]) -> None:
+    for column in range(len(pool)):
+        pool[column], allowed[column] = column, False
+    for n_drawn in range(count):
+        allowed[draw_next(pool, n_drawn, key)] = True

@@ -1,0 +1,189 @@
+"""The best split of one column, from its histogram. All quantities are in the units of the integer statistics."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from soop._grow.ordering import rank_apart
+from soop._grow.shallow.state import LEVELS, SCANNED_AT_ONCE, Binned, Integers, Member
+from soop._runtime.compiler import inline, step
+from soop._runtime.maths import small_integers_as_floats
+from soop._runtime.simd import LANES, largest, load, maximum, minimum, pair, smallest, splat, store, unzip, where
+
+_SMOOTHING_ROWS = 10
+_FEWEST_LEVEL_ROWS = 5
+
+
+class Terms(NamedTuple):
+    """The rules of one tree, scaled like its statistics."""
+
+    count_bits: int
+    min_rows: float
+    min_hessian: float
+    min_gain: float
+    l2: float
+    mean_square: float
+    is_constrained: bool
+
+
+class Sums(NamedTuple):
+    gradient: Any
+    hessian: Any
+    rows: Any
+
+
+@inline
+def sums_at(cells: Integers, cell: int, count_bits: int) -> Sums:
+    packed = cells[2 * cell + 1]
+    return Sums(float(cells[2 * cell]), float(packed >> count_bits), float(packed & ((1 << count_bits) - 1)))
+
+
+@inline
+def _difference(whole: Sums, part: Sums) -> Sums:
+    return Sums(whole.gradient - part.gradient, whole.hessian - part.hessian, whole.rows - part.rows)
+
+
+@inline
+def newton_step(gradient: float, hessian: float, l2: float, leaf: Any) -> float:
+    return min(max(-gradient / (hessian + l2), leaf.lowest), leaf.highest)
+
+
+@inline
+def _benefit(sums: Sums, change: Any, l2: float) -> Any:
+    """Twice the fall in the loss's quadratic model when the rows' scores change by `change`."""
+    return (-2 * sums.gradient - (sums.hessian + l2) * change) * change
+
+
+@inline
+def _score_splits(left: Sums, right: Sums, terms: Terms, leaf: Any, direction: int) -> Any:
+    """The benefit of each lane's two sides together, or -1 where the rules forbid the split."""
+    allowed = (minimum(left.rows, right.rows) >= terms.min_rows) & (
+        minimum(left.hessian, right.hessian) >= terms.min_hessian
+    )
+    left_hessian, right_hessian = left.hessian + terms.l2, right.hessian + terms.l2
+    if terms.is_constrained:
+        left_step = minimum(maximum((0 - left.gradient) / left_hessian, leaf.lowest), leaf.highest)
+        right_step = minimum(maximum((0 - right.gradient) / right_hessian, leaf.lowest), leaf.highest)
+        scores = _benefit(left, left_step, terms.l2) + _benefit(right, right_step, terms.l2)
+        return where(allowed & ((right_step - left_step) * direction >= 0), scores, -np.inf)
+    joined = left.gradient * left.gradient * right_hessian + right.gradient * right.gradient * left_hessian
+    return where(allowed, joined / (left_hessian * right_hessian), -np.inf)
+
+
+@inline
+def _scan(
+    cells: Integers, n_cells: int, extra: Sums, total: Sums, terms: Terms, leaf: Any, direction: int, to_beat: float
+) -> tuple[float, int]:
+    """The best score of sending `extra` and a running sum left and, if it is above `to_beat`, its first cell."""
+    best, best_start = splat(-np.inf, SCANNED_AT_ONCE), splat(0, SCANNED_AT_ONCE)
+    for start in range(0, n_cells, SCANNED_AT_ONCE):
+        gradients, packed = unzip(load(cells, 2 * start, LANES))
+        left = Sums(
+            small_integers_as_floats(gradients) + extra.gradient,
+            small_integers_as_floats(packed >> terms.count_bits) + extra.hessian,
+            small_integers_as_floats(packed & ((1 << terms.count_bits) - 1)) + extra.rows,
+        )
+        scores = _score_splits(left, _difference(total, left), terms, leaf, direction)
+        best_start = where(scores > best, start, best_start)
+        best = maximum(scores, best)
+    score = largest(best)
+    if score <= to_beat:
+        return score, 0
+    return score, smallest(where(best == score, best_start + load(_RAMP, 0, SCANNED_AT_ONCE), n_cells))
+
+
+_RAMP = np.arange(SCANNED_AT_ONCE, dtype=np.int64)
+_NOTHING = Sums(0.0, 0.0, 0.0)
+
+
+@inline
+def _record(found: Any, gain: float, column: int, last_bin: int, left: Sums, gaps_left: bool) -> None:
+    found.gain, found.column, found.bin, found.gaps_left = gain, column, last_bin, gaps_left
+    found.left_gradient, found.left_hessian, found.left_rows = left
+
+
+@inline
+def _search_ordered(
+    cells: Integers,
+    n_bins: int,
+    column: int,
+    total: Sums,
+    unsplit: float,
+    terms: Terms,
+    leaf: Any,
+    direction: int,
+    found: Any,
+) -> bool:
+    """Try each cut with the gaps on either side, and return whether `found` was improved."""
+    gaps, improved = _difference(total, sums_at(cells, n_bins - 1, terms.count_bits)), False
+    for with_gaps in range(1 + (gaps.rows > 0)):
+        extra = gaps if with_gaps else _NOTHING
+        score, cell = _scan(cells, n_bins, extra, total, terms, leaf, direction, unsplit)
+        if score - unsplit > found.gain:
+            part = sums_at(cells, cell, terms.count_bits)
+            left = Sums(part.gradient + extra.gradient, part.hessian + extra.hessian, part.rows + extra.rows)
+            last_empty = cell
+            while last_empty < n_bins - 1 and cells[2 * last_empty + 3] == cells[2 * cell + 1]:
+                last_empty += 1
+            # The cut goes midway across bins that are empty here, and gaps never met here follow most rows.
+            last_bin = last_empty if last_empty == n_bins - 1 else (cell + last_empty) // 2
+            gaps_left = with_gaps == 1 if gaps.rows else 2 * left.rows >= total.rows
+            _record(found, score - unsplit, column, last_bin, left, gaps_left)
+            improved = True
+    return improved
+
+
+@inline
+def _level_cell(cells: Integers, level: int) -> tuple[int, int]:
+    if level == 0:
+        return cells[0], cells[1]
+    return cells[2 * level] - cells[2 * level - 2], cells[2 * level + 1] - cells[2 * level - 1]
+
+
+@step
+def _sort_levels(cells: Integers, n_bins: int, total: Sums, terms: Terms, member: Member) -> int:
+    """Make a histogram of the levels that have enough rows, ordered by their smoothed step; return their number."""
+    present, ranks, n_present = member.level_order[0], member.level_order[1], 0
+    prior, mean = _SMOOTHING_ROWS * total.hessian / total.rows, total.gradient / total.hessian
+    for level in range(n_bins):
+        gradient, packed = _level_cell(cells, level)
+        hessian = packed >> terms.count_bits
+        present[n_present], member.level_scores[n_present] = level, (gradient - mean * hessian) / (hessian + prior)
+        n_present += packed & ((1 << terms.count_bits) - 1) >= min(terms.min_rows, _FEWEST_LEVEL_ROWS)
+    rank_apart(member.level_scores, n_present, ranks, member.level_order[2])
+    for k in range(n_present):
+        member.level_order[2, ranks[k]] = present[k]
+    running = splat(0, 2)
+    for rank in range(n_present + SCANNED_AT_ONCE):
+        if rank < n_present:
+            running += pair(*_level_cell(cells, member.level_order[2, rank]))
+        store(member.level_sums, 2 * rank, running)
+    return n_present
+
+
+@inline
+def _gain_by_chance(n_levels: int, total: Sums, terms: Terms) -> float:
+    """What sorting this many levels would gain if the gradients were noise, beyond a plain two-way split."""
+    extra_levels = max(n_levels - 2, 0)
+    return (0.64 * extra_levels + extra_levels**0.5) * terms.mean_square * total.rows / total.hessian
+
+
+@step
+def search_column(
+    data: Binned, column: int, histogram: Integers, terms: Terms, leaf: Any, direction: int, member: Member, found: Any
+) -> None:
+    """Put the column's best split in `found`, if it gains more than what is there."""
+    cells, n_bins = histogram[2 * data.cell_starts[column] :], data.n_bins[column]
+    total = Sums(found.gradient, found.hessian, found.rows)
+    unsplit = _benefit(total, newton_step(total.gradient, total.hessian, terms.l2, leaf), terms.l2)
+    unsplit += 1e-12 * abs(unsplit)  # rounding is no gain
+    has_levels = data.kinds[column] == LEVELS
+    if has_levels:
+        # Levels with too few rows are left over, and take the place of the gaps.
+        n_bins, cells = _sort_levels(cells, n_bins, total, terms, member), member.level_sums
+        unsplit += _gain_by_chance(n_bins, total, terms)
+    if n_bins and _search_ordered(cells, n_bins, column, total, unsplit, terms, leaf, direction, found) and has_levels:
+        found.left_bins[:] = -found.gaps_left
+        for rank in range(n_bins):
+            level = member.level_order[2, rank]
+            found.left_bins[level >> 6] ^= ((rank <= found.bin) ^ found.gaps_left) << (level & 63)

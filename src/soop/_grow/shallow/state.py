@@ -1,0 +1,210 @@
+"""What shallow trees are grown from, and the arrays of the threads that grow one together."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from soop._data.binning import Bins, bin_columns, make_bins
+from soop._data.table import Rows, Table
+from soop._grow.ordering import QUEUED
+from soop._runtime.compiler import kernel
+from soop._runtime.memory import aligned_zeros
+from soop._runtime.random import Stream, uniforms
+from soop._runtime.simd import LANES
+from soop._runtime.threads import Gate, run_on_ranges
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Records = NDArray[Any]
+
+NUMBER, LEVELS, CROWDED = range(3)
+"""A category with too many levels for a byte is crowded. Each tree groups its levels into ordered bins."""
+MOST_BINS = 255
+SCANNED_AT_ONCE = 8
+COLUMNS_A_WORD = 4
+WORDS_A_PANEL = 16
+TALLY_STRIDE = 520  # 512 would put the same bin of every column in the same cache set
+
+_SAMPLE_FOR_EDGES = 200_000
+_HISTOGRAM_BYTES = 1 << 29
+
+_SUMS = [(f"{side}{name}", "f8") for side in ("", "left_") for name in ("gradient", "hessian", "rows")]
+FOUND = np.dtype(
+    [
+        ("gain", "f8"),
+        *_SUMS,
+        ("column", "i8"),
+        ("bin", "i8"),
+        ("gaps_left", "i8"),
+        ("left_bins", "i8", (4,)),
+        ("padding", "i8", (2,)),
+    ],
+    align=True,
+)
+"""A node's sums and its best split, in the units of the integer statistics. It fills two cache lines."""
+LEAF = np.dtype(
+    [(name, "i8") for name in ("node", "depth", "slot", "start", "size", "rest_start", "rest_size")]
+    + [(name, "f8") for name in ("lowest", "highest", "step")],
+    align=True,
+)
+"""A leaf's ranges of sampled and other rows, the slot of its histogram, and the bounds on its Newton step."""
+
+
+class Rules(NamedTuple):
+    max_leaves: int
+    max_depth: int
+    max_features: int
+    min_leaf_rows: int
+    min_leaf_hessian: float
+    min_gain: float
+    l2: float
+    subsample: float
+    learning_rate: float
+    max_value: float  # of a leaf, after shrinking
+    monotone: NDArray[np.int8]  # for each column; empty if none is constrained
+
+
+class Binned(NamedTuple):
+    by_column: NDArray[np.uint8]
+    by_row: NDArray[np.uint8]  # padded to whole words
+    kinds: Integers
+    n_bins: Integers  # for values; the next bin holds the gaps
+    cell_starts: Integers  # each column's place in a histogram
+    bins: Bins
+    n_codes: Integers
+    crowded: Integers
+    codes: NDArray[np.int32]  # (crowded columns, rows)
+
+
+class Team(NamedTuple):
+    """What the threads that grow one tree share."""
+
+    gate: Gate
+    statistics: NDArray[np.int32]  # (rows, 2): gradient and hessian, first as float32, then as integers
+    reports: Integers  # (members, 8)
+    histograms: Integers  # (slots, 2 * cells); slot 0 is for passing use
+    partials: Integers  # (members, 2 * cells) if members divide the rows; empty if they divide the columns
+    found: Records  # (2, members, 2): two generations, for two siblings
+    level_bins: NDArray[np.uint8]  # (crowded columns, codes)
+
+
+class Duties(NamedTuple):
+    """One member's part of the work, as ranges."""
+
+    rank: int
+    scored: tuple[int, int]  # the rows whose scores and statistics it keeps
+    rows: tuple[int, int]  # the rows it tallies and partitions
+    columns: tuple[int, int]  # the columns it searches
+
+
+class Member(NamedTuple):
+    """One thread's own arrays. All members make the same decisions, so each keeps its own leaves."""
+
+    rows: Rows  # sampled rows, then the rest; each leaf owns a range of both
+    spare: Rows
+    sides: NDArray[np.uint16]
+    tallies: Integers  # zero between uses
+    leaves: Records
+    splits: Records  # for each leaf
+    queue: Records
+    free_slots: Integers
+    counters: Integers
+    pool: NDArray[np.int32]
+    allowed: NDArray[np.bool_]  # (2, columns)
+    level_sums: Integers
+    level_scores: Floats
+    level_order: NDArray[np.int32]
+    bin_sides: NDArray[np.uint8]
+    recodings: Integers  # for each column: the current tree's recoding of it, if it is crowded and in use
+
+
+@kernel
+def _transpose(by_column: NDArray[np.uint8], start: int, stop: int, words: NDArray[np.uint32]) -> None:
+    last = len(by_column) - 1
+    for first in range(start, stop, 256):
+        for word in range(words.shape[1]):
+            column = COLUMNS_A_WORD * word
+            lines = (by_column[column], by_column[min(column + 1, last)], by_column[min(column + 2, last)])
+            high = by_column[min(column + 3, last)]
+            for row in range(first, min(first + 256, stop)):
+                words[row, word] = lines[0][row] | lines[1][row] << 8 | lines[2][row] << 16 | high[row] << 24
+
+
+def bin_table(table: Table, n_codes: Integers, rows: Rows, max_bins: int, seed: int, n_threads: int) -> Binned:
+    kinds = np.where(n_codes == 0, NUMBER, np.where(n_codes - 1 <= MOST_BINS, LEVELS, CROWDED))
+    numeric, levels, crowded = (np.flatnonzero(kinds == kind) for kind in (NUMBER, LEVELS, CROWDED))
+    sample = rows
+    if len(rows) > _SAMPLE_FOR_EDGES:
+        sample = rows[uniforms(seed, Stream.BIN_SAMPLE, len(rows)) < _SAMPLE_FOR_EDGES / len(rows)]
+    bins = make_bins(table, numeric, sample, max_bins, False, n_threads)
+    n_bins = np.where(kinds == NUMBER, bins.edges.counts + 1, np.minimum(n_codes - 1, MOST_BINS))
+    by_column = np.zeros((table.n_columns, len(rows)), np.uint8)
+    bin_columns(table, numeric, rows, bins, n_bins, by_column, n_threads)
+    for column in levels:
+        by_column[column] = table.take_codes(column[None], rows)[0]
+    words = aligned_zeros((len(rows), -(-table.n_columns // COLUMNS_A_WORD)), np.uint32)
+    run_on_ranges(lambda start, stop: _transpose(by_column, start, stop, words), len(rows), n_threads, 1 << 20)
+    cell_starts = np.cumsum([0, *(n_bins // SCANNED_AT_ONCE + 1) * SCANNED_AT_ONCE], dtype=np.int64)
+    codes = table.take_codes(crowded, rows)
+    return Binned(by_column, words.view(np.uint8), kinds, n_bins, cell_starts, bins, n_codes, crowded, codes)
+
+
+def _even_range(size: int, rank: int, n_parts: int) -> tuple[int, int]:
+    return -(-size * rank // n_parts), -(-size * (rank + 1) // n_parts)
+
+
+def _column_ranges(data: Binned, n_members: int, whole_words: bool) -> list[int]:
+    """Cuts that give members equal work; the first always has a column."""
+    n_columns, unit = len(data.kinds), COLUMNS_A_WORD if whole_words else 1
+    work = data.cell_starts + np.arange(n_columns + 1) * (512 if whole_words else 16)
+    cuts = np.interp(np.linspace(0, work[-1], n_members + 1)[1:-1], work, np.arange(n_columns + 1))
+    return [0, *np.clip(np.round(cuts / unit) * unit, min(unit, n_columns), n_columns).astype(int).tolist(), n_columns]
+
+
+def _new_member(data: Binned, rules: Rules, n_rows: int, n_slots: int) -> Member:
+    n_columns, n_codes = len(data.kinds), max(int(data.n_codes.max()), MOST_BINS) + 2 * LANES
+    return Member(
+        rows=np.zeros(n_rows + 2 * LANES, np.uint32),
+        spare=np.zeros(n_rows + 2 * LANES, np.uint32),
+        sides=np.empty(n_rows // LANES + 1, np.uint16),
+        tallies=aligned_zeros(min(data.by_row.shape[1], WORDS_A_PANEL * COLUMNS_A_WORD) * TALLY_STRIDE, np.int64),
+        leaves=np.zeros(rules.max_leaves, LEAF),
+        splits=np.zeros(rules.max_leaves, FOUND),
+        queue=np.zeros(rules.max_leaves, QUEUED),
+        free_slots=np.zeros(n_slots, np.int64),
+        counters=aligned_zeros(8, np.int64),
+        pool=np.zeros(n_columns, np.int32),
+        allowed=np.ones((2, n_columns), bool),
+        level_sums=aligned_zeros(2 * n_codes, np.int64),
+        level_scores=np.zeros(n_codes),
+        level_order=np.zeros((3, MOST_BINS + 2 * LANES), np.int32),
+        bin_sides=np.zeros(MOST_BINS + 1 + LANES, np.uint8),
+        recodings=np.zeros(n_columns, np.int64),
+    )
+
+
+def new_team(
+    data: Binned, rules: Rules, gate: Gate, n_members: int, by_rows: bool
+) -> list[tuple[Team, Duties, Member]]:
+    """The arguments of each thread of a team. They divide the rows or the columns; the trees are the same."""
+    n_rows, n_lanes = len(data.by_row), 2 * int(data.cell_starts[-1])
+    by_rows = by_rows and n_members > 1
+    n_slots = 1 + min(rules.max_leaves, max(2, _HISTOGRAM_BYTES // (8 * n_lanes)))
+    team = Team(
+        gate,
+        aligned_zeros((n_rows, 2), np.int32),
+        aligned_zeros((n_members, 8), np.int64),
+        aligned_zeros((n_slots, n_lanes), np.int64),
+        aligned_zeros((n_members if by_rows else 0, n_lanes), np.int64),
+        aligned_zeros((2, n_members, 2), FOUND),
+        np.zeros((len(data.crowded), int(data.n_codes[data.crowded].max(initial=0))), np.uint8),
+    )
+    cuts = _column_ranges(data, n_members, whole_words=not by_rows)
+    threads = []
+    for rank in range(n_members):
+        scored = _even_range(n_rows, rank, n_members)
+        rows = scored if by_rows else (0, n_rows)
+        duties = Duties(rank, scored, rows, (cuts[rank], cuts[rank + 1]))
+        threads.append((team, duties, _new_member(data, rules, rows[1] - rows[0], n_slots)))
+    return threads

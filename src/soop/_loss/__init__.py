@@ -1,0 +1,1 @@
+"""Losses for boosting."""

@@ -1,0 +1,1 @@
+"""The one tree representation, and prediction from it."""

@@ -1,0 +1,130 @@
+"""A fitted model: a link applied to an offset plus the sum, or the mean, of its trees' leaves."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from soop._data.table import Table
+from soop._model.links import LINKS, TWO_CLASS_LINKS
+from soop._model.replay import Replayer
+from soop._model.trees import Trees, count_trees, list_splits, slice_trees
+from soop._model.walk import Results, Walker
+from soop._runtime.threads import run_on_ranges, threads_for
+
+Floats = NDArray[np.float64]
+
+_FEWEST_ROWS_TO_REPLAY = 16
+_NANOSECONDS_A_RANGE = 50_000_000
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Model:
+    trees: Trees
+    n_codes: NDArray[np.int64]  # for each column; 0 unless it is a category
+    offset: Floats  # for each output
+    link: str
+    is_mean: bool
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The layouts derived for prediction are left behind.
+        return _rebuild, tuple(getattr(self, field.name) for field in dataclasses.fields(self))
+
+    @property
+    def n_trees(self) -> int:
+        return count_trees(self.trees)
+
+    @property
+    def width(self) -> int:
+        """The number of columns in a prediction."""
+        return 2 if self.link in TWO_CLASS_LINKS else len(self.offset)
+
+    @functools.cached_property
+    def _walker(self) -> Walker:
+        return Walker(self.trees, len(self.n_codes))
+
+    @functools.cached_property
+    def _replayer(self) -> Replayer | None:
+        return Replayer.if_suited(self.trees, self.n_codes)
+
+    def part(self, start: int, stop: int) -> "Model":
+        """The model made of some consecutive trees."""
+        return dataclasses.replace(self, trees=slice_trees(self.trees, start, stop))
+
+    def predict(self, table: Table, n_jobs: int | None, linked: bool = True) -> Floats:
+        """Predictions, or the scores before the link."""
+        replayer = self._replayer if table.n_rows >= _FEWEST_ROWS_TO_REPLAY else None
+        scores = np.empty((table.n_rows, len(self.offset)))
+        out = np.empty((table.n_rows, self.width)) if linked and self.link != "identity" else scores
+
+        def predict_range(start: int, stop: int) -> None:
+            part = scores[start:stop]
+            part[:] = 0 if self.is_mean else self.offset
+            if replayer:
+                replayer.run(table, start, stop, scores)
+            else:
+                self._walker.run(table, start, stop, Results(scores))
+            if self.is_mean:
+                part /= self.n_trees
+                part += self.offset
+            if out is not scores:
+                LINKS[self.link](part, out[start:stop])
+
+        _run(predict_range, table, replayer or self._walker, n_jobs)
+        return out
+
+    def apply_link(self, scores: Floats) -> Floats:
+        out = np.empty((len(scores), self.width))
+        LINKS[self.link](scores, out)
+        return out
+
+    def _walk(self, table: Table, results: Results, n_jobs: int | None) -> None:
+        _run(lambda start, stop: self._walker.run(table, start, stop, results), table, self._walker, n_jobs)
+
+    def leaves(self, table: Table, n_jobs: int | None) -> NDArray[np.int32]:
+        """The leaf that each row reaches in each tree."""
+        leaves = np.empty((table.n_rows, self.n_trees), np.int32)
+        self._walk(table, Results(np.empty((0, 0)), leaves), n_jobs)
+        return leaves
+
+    def add_rounds(self, table: Table, scores: Floats, n_jobs: int | None) -> Iterator[Floats]:
+        """Add one tree for each output at a time to `scores`, which is yielded after each such round."""
+        for start in range(0, self.n_trees, len(self.offset)):
+            self.part(start, start + len(self.offset))._walk(table, Results(scores), n_jobs)
+            yield scores
+
+    def predict_out_of_bag(self, table: Table, in_bag: NDArray[np.uint8], n_jobs: int | None) -> Floats:
+        """Each row's prediction by the trees whose bit for it is clear; NaN if there are none."""
+        sums, counts = np.zeros((table.n_rows, len(self.offset))), np.zeros(table.n_rows, np.int32)
+        self._walk(table, Results(sums, in_bag=in_bag, counts=counts), n_jobs)
+        return self.apply_link(sums / np.where(counts, counts, np.nan)[:, None] + self.offset)
+
+    @functools.cached_property
+    def split_counts(self) -> NDArray[np.int64]:
+        n_columns = len(self.n_codes)
+        return np.bincount(list_splits(self.trees, n_columns).column, minlength=n_columns)
+
+    @functools.cached_property
+    def importances(self) -> Floats:
+        """Each column's share of the gain. Trees that are averaged each have an equal say."""
+        splits = list_splits(self.trees, len(self.n_codes))
+        gains = self.trees.facts["gain"][splits.node].astype(np.float64)
+        if self.is_mean:
+            totals = np.bincount(splits.tree, gains)
+            gains /= np.where(totals > 0, totals, 1)[splits.tree]
+        shares: Floats = np.bincount(splits.column, gains, len(self.n_codes)).astype(np.float64)
+        return shares / shares.sum() if shares.any() else shares
+
+
+def _rebuild(trees: Trees, *fields: Any) -> Model:
+    # Read-only or memory-mapped arrays would each make Numba compile the kernels again.
+    return Model(Trees(*(np.require(array, requirements="CAWE") for array in trees)), *fields)
+
+
+def _run(task: Any, table: Table, predictor: Walker | Replayer, n_jobs: int | None) -> None:
+    cost = predictor.nanoseconds_a_row + 1
+    longest = min(32_768, max(4096, int(_NANOSECONDS_A_RANGE / cost)))
+    run_on_ranges(task, table.n_rows, threads_for(cost * table.n_rows, n_jobs), longest)

@@ -1,0 +1,58 @@
+"""Random numbers that depend only on a key and a position, never on a thread or on earlier draws."""
+
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from soop._runtime.compiler import inline, kernel
+
+
+class Stream(IntEnum):
+    """What a stream is for. Keys for different purposes are unrelated."""
+
+    BIN_SAMPLE = 1
+    VALIDATION = 2
+    ROWS = 3
+    FEATURES = 4
+    LEVELS = 5
+
+
+@inline
+def mix(key: int, position: int) -> int:
+    """64 random bits, which also serve as the key of another stream. This is the SplitMix64 generator."""
+    bits = np.uint64(key) + np.uint64(position + 1) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(bits ^ (bits >> np.uint64(31)))  # type: ignore[return-value]
+
+
+@inline
+def stream_key(seed: int, stream: Stream, tree: int) -> int:
+    return mix(mix(seed, stream.value), tree)
+
+
+@inline
+def uniform(key: int, position: int) -> float:
+    """A number in [0, 1)."""
+    return ((mix(key, position) >> 11) & ((1 << 53) - 1)) * 2.0**-53
+
+
+@inline
+def below(key: int, position: int, bound: int) -> int:
+    """An integer in [0, bound)."""
+    return int(uniform(key, position) * bound)
+
+
+@kernel
+def _fill_uniform(seed: int, stream: int, out: NDArray[np.float64]) -> None:
+    key = mix(seed, stream)
+    for position in range(len(out)):
+        out[position] = uniform(key, position)
+
+
+def uniforms(seed: int, stream: Stream, size: int) -> NDArray[np.float64]:
+    """One number in [0, 1) for each position below `size`."""
+    out = np.empty(size)
+    _fill_uniform(seed, stream.value, out)
+    return out

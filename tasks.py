@@ -1,0 +1,47 @@
+"""Set up the project and run one of its tasks, on a machine that has only Python and pip.
+
+python tasks.py example       fit and save two models of a real table
+python tasks.py test [...]    the tests; further arguments go to pytest
+python tasks.py lint          ruff, mypy and import-linter
+python tasks.py bench [...]   soop beside its peers; see --help
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+TASKS = {
+    "example": [["python", "examples/penguins.py"]],
+    "test": [["pytest"]],
+    "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]],
+    "bench": [["--group", "peers", "python", "-m", "benchmarks"]],
+}
+
+
+def find_uv() -> str:
+    """The project's own copy of uv, which is installed on first use."""
+    tools = ROOT / ".tools"
+    programs = tools / ("Scripts" if os.name == "nt" else "bin")
+    if not shutil.which("uv", path=programs):
+        venv.create(tools)
+        install = ["--python", str(tools), "install", "--quiet", "uv>=0.14,<1"]
+        subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+    return str(programs / "uv")
+
+
+def main(task: str = "", *arguments: str) -> int | str:
+    if task not in TASKS:
+        return __doc__
+    run = [find_uv(), "run", "--frozen", "--python", sys.executable]
+    for command in TASKS[task]:
+        if status := subprocess.run([*run, *command, *arguments], cwd=ROOT).returncode:
+            return status
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
