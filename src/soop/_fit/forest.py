@@ -4,13 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._data.table import Rows, Table
+from soop._fit.collection import Collection
 from soop._fit.progress import Progress
 from soop._fit.training_set import TrainingSet, unit_of
 from soop._grow.bags import Bagging, bag_counts
 from soop._grow.deep.grow import grow_trees
 from soop._grow.deep.state import Ranked, Rules, Workspace, new_workspace, rank_table
 from soop._model.model import Model
-from soop._model.trees import Trees, join_trees, room_for_trees, scale_leaves, slice_trees
+from soop._model.trees import Trees, room_for_trees, scale_leaves, slice_trees
 from soop._runtime.threads import new_gate, run_tasks, threads_for
 
 _NANOSECONDS_A_TASK = 2_000_000
@@ -40,7 +41,7 @@ def fit_forest(
     room = _room_for_one_tree(data, bagging, rules)
     gate = new_gate()
     workspaces: dict[int, tuple[Workspace, Trees]] = {}
-    parts: dict[int, Trees] = {}
+    collection = Collection(n_trees)
 
     def grow(task: int, thread: int) -> None:
         if thread not in workspaces:
@@ -48,19 +49,18 @@ def fit_forest(
         work, trees = workspaces[thread]
         count = min(at_once, n_trees - task * at_once)
         grow_trees(data, bagging, rules, task * at_once, count, work, gate, trees)
-        parts[task] = join_trees([slice_trees(trees, 0, count)])
-        scale_leaves(parts[task], unit)
+        grown = slice_trees(trees, 0, count)
+        scale_leaves(grown, unit)
+        collection.add(task * at_once, grown)
 
     def show_progress() -> None:
         progress.show(sum(work.progress[0] for work, _ in list(workspaces.values())) / n_trees)
 
     n_tasks = -(-n_trees // at_once)
     run_tasks(grow, n_tasks, n_threads, gate, show_progress if n_trees * tree_cost > _NANOSECONDS_UNWATCHED else None)
-    workspaces.clear()
-    trees = join_trees([parts.pop(task) for task in range(n_tasks)])
     n_outputs = rules.n_classes if rules.n_classes > 2 else 1
     link = "complement" if rules.n_classes == 2 else "identity"
-    return Model(trees, training.n_codes, np.zeros(n_outputs), link, is_mean=True)
+    return Model(collection.finish(), training.n_codes, np.zeros(n_outputs), link, is_mean=True)
 
 
 def predict_out_of_bag(

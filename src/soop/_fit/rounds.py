@@ -74,7 +74,7 @@ def _write_with(formula: int, problem: Problem, output: int, rows: tuple[int, in
         if is_weighted:
             gradient, hessian = gradient * problem.weights[row], hessian * problem.weights[row]
         gradient_peak, hessian_peak = max(gradient_peak, size_bits(gradient)), max(hessian_peak, size_bits(hessian))
-        out[row, 0], out[row, 1] = np.float32(gradient).view(np.int32), np.float32(hessian).view(np.int32)
+        out[2 * row], out[2 * row + 1] = np.float32(gradient).view(np.int32), np.float32(hessian).view(np.int32)
     return Peaks(gradient_peak, hessian_peak, unweighted_peak)
 
 

@@ -19,7 +19,7 @@ def partition(array: NDArray[Any], start: int, size: int, sides: NDArray[np.uint
     beyond = load(array, start + size, LANES)
     left, right = start, 0
     for first in range(0, size, LANES):
-        items, inside = load(array, start + first, LANES), as_bits(first_lanes(size - first, LANES))
+        items, inside = load(array, start + first, LANES), as_bits(first_lanes(size - first))
         goes_left = np.int64(sides[first // LANES])
         left = store_chosen(array, left, items, goes_left & inside)
         right = store_chosen(spare, right, items, ~goes_left & inside)

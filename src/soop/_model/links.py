@@ -26,9 +26,10 @@ def _logistic(scores: Floats, out: Floats) -> None:
 
 
 def _softmax(scores: Floats, out: Floats) -> None:
-    np.subtract(scores, scores.max(axis=1, keepdims=True), out=out)
-    np.exp(out, out=out)
-    out /= out.sum(axis=1, keepdims=True)
+    # NumPy reduces many short rows slowly, so this works on the transpose.
+    odds = np.ascontiguousarray(scores.T)
+    odds = np.exp(odds - odds.max(axis=0))
+    np.divide(odds, sum(odds), out=out.T)
 
 
 LINKS: dict[str, Callable[[Floats, Floats], None]] = {

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from soop._data.table import Table
 from soop._model.links import LINKS, TWO_CLASS_LINKS
 from soop._model.replay import Replayer
+from soop._model.replay_plan import make_plan
 from soop._model.trees import Trees, count_trees, list_splits, slice_trees
 from soop._model.walk import Results, Walker
 from soop._runtime.threads import run_on_ranges, threads_for
@@ -48,7 +49,8 @@ class Model:
 
     @functools.cached_property
     def _replayer(self) -> Replayer | None:
-        return Replayer.if_suited(self.trees, self.n_codes)
+        plan = make_plan(self.trees, self.n_codes)
+        return None if plan is None else Replayer(plan)
 
     def part(self, start: int, stop: int) -> "Model":
         """The model made of some consecutive trees."""

@@ -121,15 +121,9 @@ def list_splits(trees: Trees, n_columns: int) -> Splits:
 
 
 @inline
-def recoded_value(position: int) -> float:
-    return np.nan if position == UNKNOWN else float(position)
-
-
-@inline
-def next_node(node: Any, value: float) -> int:
-    """The child of a split that a row goes to, given the value of the split's source."""
-    link = np.int64(node.link)
-    return (link >> 1) + ((value > node.value) | (np.isnan(value) & link))
+def goes_right(value: Any, threshold: Any, link: Any) -> Any:
+    """The routing rule, for one row or a vector of rows."""
+    return (value > threshold) | ((value != value) & (link & 1 != 0))
 
 
 # Growers write trees in order, and only through the functions below.

@@ -1,31 +1,63 @@
 """Prediction by walking any trees, a block of rows at a time.
 
-Each pass moves every unfinished row down one level. The rows do not depend on each other, so their
-cache misses overlap, and none of it branches on the data.
+Each pass moves every unfinished row down one level, a vector of rows at once. The rows do not depend
+on each other, so their cache misses overlap, and nothing branches on the data.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from soop._data.table import Layout, Rows, Table, read_values
-from soop._model.trees import NODES, POSITIONS, RECODINGS, SHARES, Trees, count_trees, next_node, recoded_value
+from soop._model.trees import (
+    NODES,
+    POSITIONS,
+    RECODINGS,
+    SHARES,
+    UNKNOWN,
+    Trees,
+    count_trees,
+    goes_right,
+)
 from soop._runtime.compiler import inline, kernel, step
+from soop._runtime.permute import store_chosen
+from soop._runtime.simd import (
+    LANES,
+    as_bits,
+    convert,
+    first_lanes,
+    gather,
+    load,
+    reinterpret,
+    splat,
+    store,
+    unzip,
+    where,
+)
 
 Floats = NDArray[np.float64]
 
 _MOST_ROWS = 4096
-_ROWS_AT_ONCE = 512  # their values stay in the first-level cache from one pass to the next
-_MOST_RECODED = 64  # further recodings are looked up only by the rows that meet them
+_ROWS_AT_ONCE = 1024
+_FEWEST_ROWS = 8  # for vectors to pay
+_MOST_RECODINGS = 64  # in a tree, for it to pay to recode every row ahead
+
+
+class _Walkers(NamedTuple):
+    """Rows of the block, and twice the index of the node that each is at."""
+
+    rows: Rows
+    places: Rows
 
 
 class _Block(NamedTuple):
     values: Floats  # (sources, rows): the table's columns, then the current tree's recodings
     rows: Rows  # their numbers in the table
-    walking: Rows  # the rows of the block that the current tree is applied to
-    unfinished: Rows
-    reached: Rows
+    chosen: Rows  # the rows of the block that the current tree is applied to
+    indices: Rows
+    unfinished: _Walkers
+    finished: _Walkers
 
 
 class Results(NamedTuple):
@@ -38,51 +70,75 @@ class Results(NamedTuple):
 
 
 @inline
-def _recode(trees: Trees, tree: int, number: int, values: Floats, row: int) -> float:
+def _positions_of(trees: Trees, tree: int, number: int) -> tuple[int, NDArray[np.uint16]]:
     recoding = trees.recodings[trees.starts[tree, RECODINGS] + number]
-    code = int(values[recoding.column, row])
-    return recoded_value(trees.positions[trees.starts[tree, POSITIONS] + recoding.start + code])
+    return recoding.column, trees.positions[trees.starts[tree, POSITIONS] + recoding.start :]
 
 
 @step
-def _recode_block(trees: Trees, tree: int, n_columns: int, n_rows: int, values: Floats) -> None:
-    n_recodings = trees.starts[tree + 1, RECODINGS] - trees.starts[tree, RECODINGS]
-    for number in range(min(n_recodings, len(values) - n_columns)):
-        recoding = trees.recodings[trees.starts[tree, RECODINGS] + number]
-        positions = trees.positions[trees.starts[tree, POSITIONS] + recoding.start :]
-        codes, out = values[recoding.column], values[n_columns + number]
-        for row in range(n_rows):
-            out[row] = recoded_value(positions[int(codes[row])])
-
-
-@step
-def _descend(trees: Trees, tree: int, n_columns: int, rows: Rows, block: _Block) -> None:
-    """Set `block.reached` to the leaf of each of `rows`."""
+def _descend_singly(trees: Trees, tree: int, n_columns: int, rows: Rows, block: _Block) -> None:
     nodes = trees.nodes[trees.starts[tree, NODES] :]
-    values, unfinished, reached = block.values, block.unfinished, block.reached
     for i in range(len(rows)):
-        unfinished[i], reached[rows[i]] = rows[i], 0
-    n_unfinished = len(rows) if nodes[0].link else 0
-    while n_unfinished:
-        kept = 0
-        for i in range(n_unfinished):
-            row = unfinished[i]
-            node = nodes[reached[row]]
-            if node.source < len(values):
-                value = values[node.source, row]
+        index = 0
+        while nodes[index].link:
+            node = nodes[index]
+            if node.source < n_columns:
+                value = block.values[node.source, rows[i]]
             else:
-                value = _recode(trees, tree, node.source - n_columns, values, row)
-            child = next_node(node, value)
-            unfinished[kept], reached[row] = row, child
-            kept += nodes[child].link != 0
-        n_unfinished = kept
+                column, positions = _positions_of(trees, tree, node.source - n_columns)
+                position = positions[int(block.values[column, rows[i]])]
+                value = np.nan if position == UNKNOWN else position
+            index = (node.link >> 1) + goes_right(value, node.value, node.link)
+        block.finished.rows[i], block.finished.places[i] = rows[i], 2 * index
 
 
 @step
-def _add_leaves(trees: Trees, tree: int, rows: Rows, reached: Rows, sums: Floats) -> None:
+def _recode_block(trees: Trees, tree: int, n_columns: int, n_rows: int, block: _Block) -> None:
+    for number in range(trees.starts[tree + 1, RECODINGS] - trees.starts[tree, RECODINGS]):
+        column, positions = _positions_of(trees, tree, number)
+        codes, out = block.values[column], block.values[n_columns + number]
+        for first in range(0, n_rows, LANES):
+            store(block.indices, first, where(first_lanes(n_rows - first), load(codes, first, LANES), 0))
+        for first in range(0, n_rows, LANES):
+            found = convert(gather(positions, block.indices, first, LANES), np.int32)
+            store(out, first, where(found == UNKNOWN, np.nan, convert(found, np.float64)))
+
+
+@inline
+def _append(walkers: _Walkers, size: int, rows: Any, places: Any, mask: Any) -> int:
+    store_chosen(walkers.rows, size, rows, as_bits(mask))
+    return store_chosen(walkers.places, size, places, as_bits(mask))
+
+
+@step
+def _descend_together(words: Floats, rows: Rows, block: _Block) -> None:
+    """`words` is a tree's nodes as 64-bit words: a node's value, then its source and link."""
+    unfinished, roots = block.unfinished, splat(np.uint32(0), LANES)
+    n_unfinished, n_finished = len(rows), 0
+    for i in range(n_unfinished):
+        unfinished.rows[i], unfinished.places[i] = rows[i], 0
+    while n_unfinished:
+        store(unfinished.places, n_unfinished, roots)  # spare lanes must be at real nodes too
+        n_kept = 0
+        for first in range(0, n_unfinished, LANES):
+            these, places = load(unfinished.rows, first, LANES), load(unfinished.places, first, LANES)
+            thresholds = gather(words, unfinished.places, first, LANES)
+            sources, links = unzip(reinterpret(gather(words[1:], unfinished.places, first, LANES), np.uint32))
+            inside = first_lanes(n_unfinished - first)
+            at_split = inside & (links != 0)
+            store(block.indices, 0, where(at_split, sources * block.values.shape[1] + these, 0))
+            is_right = goes_right(gather(block.values, block.indices, 0, LANES), thresholds, links)
+            lefts = links & ~1
+            n_finished = _append(block.finished, n_finished, these, places, inside & (links == 0))
+            n_kept = _append(unfinished, n_kept, these, where(is_right, lefts + 2, lefts), at_split)
+        n_unfinished = n_kept
+
+
+@step
+def _add_leaves(trees: Trees, tree: int, finished: _Walkers, n_finished: int, sums: Floats) -> None:
     nodes, shares = trees.nodes[trees.starts[tree, NODES] :], trees.shares[trees.starts[tree, SHARES] :]
-    for row in rows:
-        leaf = nodes[reached[row]]
+    for i in range(n_finished):
+        row, leaf = finished.rows[i], nodes[finished.places[i] // 2]
         if leaf.source >= 0:
             sums[row, leaf.source] += leaf.value
         else:
@@ -103,53 +159,69 @@ def _choose_rows(tree: int, start: int, n_rows: int, results: Results, chosen: R
     return n_chosen
 
 
+@step
+def _walk_tree(
+    trees: Trees, words: Floats, tree: int, n_columns: int, start: int, n_rows: int, block: _Block, results: Results
+) -> None:
+    n_recodings = trees.starts[tree + 1, RECODINGS] - trees.starts[tree, RECODINGS]
+    together = n_rows >= _FEWEST_ROWS and n_recodings <= len(block.values) - n_columns
+    if together:
+        _recode_block(trees, tree, n_columns, n_rows, block)
+    n_chosen = _choose_rows(tree, start, n_rows, results, block.chosen)
+    for first in range(0, n_chosen, _ROWS_AT_ONCE):
+        rows = block.chosen[first : min(first + _ROWS_AT_ONCE, n_chosen)]
+        if together:
+            _descend_together(words[2 * trees.starts[tree, NODES] :], rows, block)
+        else:
+            _descend_singly(trees, tree, n_columns, rows, block)
+        if results.sums.size:
+            _add_leaves(trees, tree, block.finished, len(rows), results.sums[start:])
+        else:
+            for i in range(len(rows)):
+                results.leaves[start + block.finished.rows[i], tree] = block.finished.places[i] // 2
+
+
 @kernel
 def _walk(
-    layout: Layout, columns: NDArray[np.int64], trees: Trees, span: tuple[int, int], block: _Block, results: Results
+    layout: Layout,
+    columns: NDArray[np.int64],
+    trees: Trees,
+    words: Floats,
+    span: tuple[int, int, int],
+    block: _Block,
+    results: Results,
 ) -> None:
-    for start in range(span[0], span[1], len(block.rows)):
-        n_rows = min(len(block.rows), span[1] - start)
+    """`span` is the start, the stop and the step of the blocks' rows."""
+    for start in range(*span):
+        n_rows = min(span[2], span[1] - start)
         for row in range(n_rows):
-            block.rows[row], block.walking[row] = start + row, row
+            block.rows[row], block.chosen[row] = start + row, row
         for first in range(0, n_rows, 128):
             for column in columns:
                 read_values(layout, column, block.rows[first : min(first + 128, n_rows)], block.values[column, first:])
         for tree in range(len(trees.starts) - 1):
-            _recode_block(trees, tree, len(layout), n_rows, block.values)
-            n_walking = _choose_rows(tree, start, n_rows, results, block.walking)
-            for first in range(0, n_walking, _ROWS_AT_ONCE):
-                rows = block.walking[first : min(first + _ROWS_AT_ONCE, n_walking)]
-                _descend(trees, tree, len(layout), rows, block)
-                if results.sums.size:
-                    _add_leaves(trees, tree, rows, block.reached, results.sums[start:])
-                else:
-                    for row in rows:
-                        results.leaves[start + row, tree] = block.reached[row]
+            _walk_tree(trees, words, tree, len(layout), start, n_rows, block, results)
 
 
 class Walker:
     """Walks some trees, from any number of threads."""
 
     def __init__(self, trees: Trees, n_columns: int) -> None:
-        self._trees = trees
+        self._trees, self._words = trees, trees.nodes.view(np.float64)
         self._columns = np.arange(n_columns, dtype=np.int64)
         if len(trees.nodes) < 100 * n_columns:  # few nodes may leave many columns unused
             sources = trees.nodes["source"][trees.nodes["link"] > 0]
             self._columns = np.union1d(sources[sources < n_columns], trees.recodings["column"])
         most_recodings = int(np.diff(trees.starts[:, RECODINGS]).max(initial=0))
-        self._n_sources = n_columns + min(most_recodings, _MOST_RECODED)
+        self._n_sources = n_columns + min(most_recodings, max(_MOST_RECODINGS, n_columns))
         depth = np.log2(1 + len(trees.nodes) / max(1, count_trees(trees)))
         self.nanoseconds_a_row = len(self._columns) + 2 * depth * count_trees(trees)
 
     def run(self, table: Table, start: int, stop: int, results: Results) -> None:
-        n_rows = min(stop - start, _MOST_ROWS, max(8, 500_000 // self._n_sources))
+        n_rows = min(stop - start, _MOST_ROWS, max(_FEWEST_ROWS, 500_000 // self._n_sources))
         # An odd number of cache lines keeps the columns out of each other's cache sets.
-        values = np.empty((self._n_sources, (n_rows + 7) // 8 * 8 | 8))
-        _walk(
-            table.layout,
-            self._columns,
-            self._trees,
-            (start, stop),
-            _Block(values, *np.empty((4, n_rows), np.uint32)),
-            results,
-        )
+        padded = (n_rows + LANES - 1) // LANES * LANES + LANES + 8
+        rows, chosen, indices, *lines = np.empty((7, padded), np.uint32)
+        values = np.empty((self._n_sources, padded))
+        block = _Block(values, rows, chosen, indices, _Walkers(*lines[:2]), _Walkers(*lines[2:]))
+        _walk(table.layout, self._columns, self._trees, self._words, (start, stop, n_rows), block, results)

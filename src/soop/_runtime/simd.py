@@ -12,6 +12,7 @@ from numba import types
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
+from soop._runtime.compiler import inline
 from soop._runtime.ir import I32, I64, Vector, address, broadcast, call, gather_lanes, instruction, read, shuffle, write
 
 LANES = 16
@@ -59,15 +60,15 @@ def splat(_: Any, value: Any, lanes: Any) -> Any:
 
 
 @instruction
-def first_lanes(_: Any, count: Any, lanes: Any) -> Any:
-    """A mask of the lanes below `count`, which may be more than there are."""
-    numbers = Vector(types.int32, lanes.literal_value)
+def ramp(_: Any, first: Any, lanes: Any) -> Any:
+    """The int32 lanes `first`, `first + 1` and so on."""
+    vector = Vector(types.int32, lanes.literal_value)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        ramp = ir.Constant(context.get_value_type(numbers), list(range(numbers.lanes)))
-        return builder.icmp_signed("<", ramp, broadcast(context, builder, values[0], types.intp, numbers))
+        steps = ir.Constant(context.get_value_type(vector), list(range(vector.lanes)))
+        return builder.add(steps, broadcast(context, builder, values[0], types.intp, vector))
 
-    return Vector(types.boolean, numbers.lanes)(types.intp, lanes), generate
+    return vector(types.intp, lanes), generate
 
 
 @instruction
@@ -208,6 +209,13 @@ count_true = _mask_query("count")
 first_true = _mask_query("first")
 
 
+@instruction
+def from_bits(_: Any, words: Any) -> Any:
+    """A mask with a lane for each bit of some integer lanes."""
+    mask = Vector(types.boolean, words.lanes * words.dtype.bitwidth)
+    return mask(words), lambda context, builder, _, values: builder.bitcast(values[0], context.get_value_type(mask))
+
+
 def _operands(left: Any, right: Any) -> Vector | None:
     """The vector type that an operator works in, if it is applied to vectors."""
     vectors = [side for side in (left, right) if isinstance(side, Vector)]
@@ -261,6 +269,7 @@ for _name, _on_floats, _on_integers in (
     ("truediv", "fdiv", ""),
     ("and", "", "and_"),
     ("or", "", "or_"),
+    ("xor", "", "xor"),
     ("lshift", "", "shl"),
     ("rshift", "", "lshr"),
 ):
@@ -282,3 +291,9 @@ def minimum(left: Any, right: Any) -> Any:
 
 _define(maximum, _choice(">"))
 _define(minimum, _choice("<"))
+
+
+@inline
+def first_lanes(count: int) -> Any:
+    """A mask of those of `LANES` lanes that lie below `count`."""
+    return ramp(0, LANES) < count

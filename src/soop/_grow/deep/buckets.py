@@ -56,7 +56,7 @@ def _gather_ranks(
     for first in range(0, size, LANES):
         found = convert(gather(column, rows, start + first, LANES), np.int32)
         store(ranks, first, found)
-        inside = first_lanes(size - first, LANES)
+        inside = first_lanes(size - first)
         lowest = where(inside, minimum(found, lowest), lowest)
         highest = where(inside & (found != gap), maximum(found, highest), highest)
         gaps |= as_bits(inside & (found == gap))

@@ -12,7 +12,7 @@ from soop._grow.deep.state import Ranked, Rules, Sample, Workspace
 from soop._grow.deep.summary import Totals, quantise, summarise
 from soop._grow.ordering import pop, push
 from soop._grow.partition import partition
-from soop._model.trees import Trees, add_recoding, begin_tree, set_facts, set_leaf, set_shared_leaf, set_split
+from soop._model.trees import NODES, Trees, add_recoding, begin_tree, set_facts, set_leaf, set_shared_leaf, set_split
 from soop._runtime.compiler import inline, kernel, step
 from soop._runtime.random import Stream, mix, stream_key
 from soop._runtime.simd import LANES, as_bits, first_lanes, largest, load, maximum, minimum, smallest, splat, where
@@ -61,22 +61,31 @@ def _write_leaf(trees: Trees, tree: int, task: Any, totals: Totals, rules: Rules
 
 
 @inline
-def _mark_sides(data: Ranked, split: Split, size: int, work: Workspace) -> float:
-    """Set the bits of the rows that go left, and return the split's threshold."""
+def _mark_sides(data: Ranked, split: Split, size: int, work: Workspace) -> tuple[int, int]:
+    """Set the bits of the rows that go left; return the ranks nearest to the cut on each side."""
     ranks, keys = work.scan.ranks[split.line], work.scan.keys[split.line]
     last_left, first_right = splat(np.int32(0), LANES), splat(np.int32(data.gap), LANES)
     gap_key = split.gap_key if split.gaps_left else -1
     for first in range(0, size, LANES):
-        these, key, inside = load(ranks, first, LANES), load(keys, first, LANES), first_lanes(size - first, LANES)
+        these, key, inside = load(ranks, first, LANES), load(keys, first, LANES), first_lanes(size - first)
         work.sides[first // LANES] = as_bits((key <= split.last_key) | (key == gap_key))
         last_left = where(inside & (key <= split.last_key), maximum(these, last_left), last_left)
         first_right = where(inside & (key > split.last_key), minimum(these, first_right), first_right)
-    lower, upper = np.int64(largest(last_left)), np.int64(smallest(first_right))
-    if upper == data.gap:
-        return np.inf
-    if work.sources[split.column] != split.column:
-        return (lower + upper) / 2  # type: ignore[return-value]
-    return threshold_between(data.bins, split.column, lower, upper)
+    return largest(last_left), smallest(first_right)
+
+
+@step
+def _set_thresholds(trees: Trees, tree: int, data: Ranked, work: Workspace) -> None:
+    """Done for the whole tree at once, so that the cache misses on the edges overlap."""
+    nodes = trees.nodes[trees.starts[tree, NODES] :]
+    for index in range((trees.starts[tree + 1, NODES] - trees.starts[tree, NODES]) // 2):
+        node, lower, upper = nodes[work.cuts[index, 0]], work.cuts[index, 1], work.cuts[index, 2]
+        if upper == data.gap:
+            node.value = np.inf
+        elif node.source >= len(work.sources):
+            node.value = (lower + upper) / 2
+        else:
+            node.value = threshold_between(data.bins, node.source, lower, upper)
 
 
 @inline
@@ -89,8 +98,9 @@ def _divide(trees: Trees, tree: int, data: Ranked, split: Split, n_fresh: int, w
     """Split the node of task `n_fresh`, and put its children's tasks in its place."""
     task = work.fresh[n_fresh]
     start, size, depth = np.int64(task.start), np.int64(task.size), task.depth + 1
-    threshold = _mark_sides(data, split, size, work)
-    left = set_split(trees, tree, task.node, work.sources[split.column], threshold, split.gaps_left, split.gain)
+    left = set_split(trees, tree, task.node, work.sources[split.column], np.nan, split.gaps_left, split.gain)
+    cut = work.cuts[left // 2]
+    cut[0], (cut[1], cut[2]) = task.node, _mark_sides(data, split, size, work)
     n_left = partition(work.sample.rows, start, size, work.sides, work.spare.rows)
     partition(work.sample.targets, start, size, work.sides, work.spare.targets)
     partition(work.sample.weights, start, size, work.sides, work.spare.weights)
@@ -156,3 +166,4 @@ def grow_trees(
         for column in range(len(work.pool)):
             work.pool[column] = column
         _grow_nodes(trees, tree, data, size, stream_key(bagging.seed, Stream.FEATURES, first + tree), rules, work, gate)
+        _set_thresholds(trees, tree, data, work)

@@ -24,6 +24,7 @@ from soop._runtime.simd import (
     largest,
     load,
     maximum,
+    ramp,
     running_sum,
     splat,
     spread_last,
@@ -32,6 +33,7 @@ from soop._runtime.simd import (
 )
 
 _LN2 = 0.6931471805599453
+_WORTH_TALLYING = 32 * LANES
 
 
 class Split(NamedTuple):
@@ -48,9 +50,21 @@ def _sum_left_sides(
     keys: Keys, values: NDArray[Any], start: int, stop: int, buckets: Buckets, cells: NDArray[Any], out: NDArray[Any]
 ) -> None:
     """For each candidate, the sum of those values from `start` to `stop` that go left. The last is the total."""
+    zeros, n_candidates = convert(splat(np.int32(0), LANES), cells), buckets.width << buckets.has_gaps
+    if (n_candidates - LANES) * (stop - start) <= _WORTH_TALLYING:
+        for first in range(0, n_candidates, LANES):
+            # For the later candidates, a gap's key is as low as any.
+            last_keys = ramp(first if first < buckets.width else first - buckets.width, LANES)
+            sums, low_key = zeros, -1 if first < buckets.width else buckets.width
+            for i in range(start, stop):
+                sums += where(last_keys >= keys[i], values[i], 0)
+            if low_key > 0:
+                for i in range(start, stop):
+                    sums += values[i] * (keys[i] == low_key)
+            store(out, first, sums)
+        return
     for i in range(start, stop):
         cells[keys[i]] += values[i]
-    zeros = convert(splat(np.int32(0), LANES), cells)
     sums = zeros
     for first in range(0, buckets.width, LANES):
         sums = running_sum(load(cells, first, LANES)) + spread_last(sums)

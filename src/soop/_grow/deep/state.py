@@ -102,6 +102,7 @@ class Workspace(NamedTuple):
     pool: NDArray[np.int32]  # the columns, in the order of drawing
     rank_lines: Integers  # for each column, its line in `Ranked.ranks`
     sources: Integers  # for each column, what a split on it reads
+    cuts: NDArray[np.int32]  # for each split: its node, and the ranks nearest to it on each side
     fresh: NDArray[Any]
     scored: NDArray[Any]
     queue: NDArray[Any]
@@ -192,6 +193,7 @@ def new_workspace(data: Ranked, rules: Rules, thread: int) -> Workspace:
         pool=np.empty(n_columns, np.int32),
         rank_lines=rank_lines,
         sources=sources,
+        cuts=np.empty((n_rows, 3), np.int32),
         fresh=np.empty(n_rows + 1, TASK),
         scored=np.empty(2 * min(rules.max_leaves, n_rows), TASK),
         queue=np.empty(min(rules.max_leaves, n_rows), QUEUED),

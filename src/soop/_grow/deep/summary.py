@@ -40,7 +40,7 @@ class Scales(NamedTuple):
 
 @inline
 def _weights_within(sample: Sample, first: int, stop: int) -> object:
-    return where(first_lanes(stop - first, LANES), load(sample.weights, first, LANES), 0)
+    return where(first_lanes(stop - first), load(sample.weights, first, LANES), 0)
 
 
 @inline
@@ -50,7 +50,7 @@ def _find_runs(sample: Sample, start: int, stop: int, summary: Summary) -> Total
         summary.run_starts[n_runs] = first - start
         label, weights, n_same = sample.targets[first], splat(0.0, LANES), LANES
         while n_same == LANES:
-            same = (load(sample.targets, first, LANES) == label) & first_lanes(stop - first, LANES)
+            same = (load(sample.targets, first, LANES) == label) & first_lanes(stop - first)
             weights += where(same, load(sample.weights, first, LANES), 0)
             n_same = count_true(same)
             first += n_same
@@ -70,7 +70,7 @@ def _find_mean(sample: Sample, start: int, stop: int) -> Totals:
         weight, distance = _weights_within(sample, first, stop), load(sample.targets, first, LANES) - origin
         weights += weight
         sums += weight * distance
-        differing |= as_bits((distance != 0) & first_lanes(stop - first, LANES))
+        differing |= as_bits((distance != 0) & first_lanes(stop - first))
     total = lane_sum(weights)
     return Totals(total, origin + lane_sum(sums) / total, 0, differing == 0)
 

@@ -8,7 +8,7 @@ from soop._grow.ordering import rank_apart
 from soop._grow.shallow.state import LEVELS, SCANNED_AT_ONCE, Binned, Integers, Member
 from soop._runtime.compiler import inline, step
 from soop._runtime.maths import small_integers_as_floats
-from soop._runtime.simd import LANES, largest, load, maximum, minimum, pair, smallest, splat, store, unzip, where
+from soop._runtime.simd import LANES, largest, load, maximum, minimum, pair, ramp, smallest, splat, store, unzip, where
 
 _SMOOTHING_ROWS = 10
 _FEWEST_LEVEL_ROWS = 5
@@ -75,7 +75,7 @@ def _scan(
     cells: Integers, n_cells: int, extra: Sums, total: Sums, terms: Terms, leaf: Any, direction: int, to_beat: float
 ) -> tuple[float, int]:
     """The best score of sending `extra` and a running sum left and, if it is above `to_beat`, its first cell."""
-    best, best_start = splat(-np.inf, SCANNED_AT_ONCE), splat(0, SCANNED_AT_ONCE)
+    best, best_start = splat(-np.inf, SCANNED_AT_ONCE), splat(np.int32(0), SCANNED_AT_ONCE)
     for start in range(0, n_cells, SCANNED_AT_ONCE):
         gradients, packed = unzip(load(cells, 2 * start, LANES))
         left = Sums(
@@ -89,10 +89,9 @@ def _scan(
     score = largest(best)
     if score <= to_beat:
         return score, 0
-    return score, smallest(where(best == score, best_start + load(_RAMP, 0, SCANNED_AT_ONCE), n_cells))
+    return score, smallest(where(best == score, best_start + ramp(0, SCANNED_AT_ONCE), n_cells))
 
 
-_RAMP = np.arange(SCANNED_AT_ONCE, dtype=np.int64)
 _NOTHING = Sums(0.0, 0.0, 0.0)
 
 

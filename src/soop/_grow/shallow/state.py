@@ -81,7 +81,7 @@ class Team(NamedTuple):
     """What the threads that grow one tree share."""
 
     gate: Gate
-    statistics: NDArray[np.int32]  # (rows, 2): gradient and hessian, first as float32, then as integers
+    statistics: NDArray[np.int32]  # each row's gradient and hessian, first as float32, then as integers
     reports: Integers  # (members, 8)
     histograms: Integers  # (slots, 2 * cells); slot 0 is for passing use
     partials: Integers  # (members, 2 * cells) if members divide the rows; empty if they divide the columns
@@ -193,7 +193,7 @@ def new_team(
     n_slots = 1 + min(rules.max_leaves, max(2, _HISTOGRAM_BYTES // (8 * n_lanes)))
     team = Team(
         gate,
-        aligned_zeros((n_rows, 2), np.int32),
+        aligned_zeros(2 * n_rows, np.int32),
         aligned_zeros((n_members, 8), np.int64),
         aligned_zeros((n_slots, n_lanes), np.int64),
         aligned_zeros((n_members if by_rows else 0, n_lanes), np.int64),

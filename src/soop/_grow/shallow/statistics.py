@@ -43,7 +43,7 @@ def size_bits(value: float) -> int:
 
 @inline
 def as_cell(statistics: NDArray[np.int32], row: int, count_bits: int) -> Any:
-    return pair(statistics[row, 0], np.int64(statistics[row, 1]) << count_bits | 1)
+    return pair(statistics[2 * row], np.int64(statistics[2 * row + 1]) << count_bits | 1)
 
 
 @inline
@@ -57,7 +57,7 @@ def _team_peak(team: Team, field: int) -> float:
 @step
 def quantise(team: Team, duties: Duties, peaks: Peaks) -> Scales:
     """Turn the float statistics of the team's rows into integers, in place. Row weights must have a mean of 1."""
-    report, n_members, n_rows = team.reports[duties.rank], len(team.reports), len(team.statistics)
+    report, n_members, n_rows = team.reports[duties.rank], len(team.reports), len(team.statistics) // 2
     report[0], report[1], report[2] = peaks
     barrier(team.gate, n_members)
     count_bits = bit_length(n_rows)
@@ -68,9 +68,9 @@ def quantise(team: Team, duties: Duties, peaks: Peaks) -> Scales:
     dropped_bits, squares = max(0, gradient_bits - (62 - count_bits) // 2), 0
     statistics = team.statistics
     for row in range(*duties.scored):
-        gradient = np.int32(np.rint(np.int32(statistics[row, 0]).view(np.float32) * gradient_scale))
-        hessian = np.int32(np.rint(np.int32(statistics[row, 1]).view(np.float32) * hessian_scale))
-        statistics[row, 0], statistics[row, 1] = gradient, max(hessian, np.int32(1))
+        gradient = np.int32(np.rint(np.int32(statistics[2 * row]).view(np.float32) * gradient_scale))
+        hessian = np.int32(np.rint(np.int32(statistics[2 * row + 1]).view(np.float32) * hessian_scale))
+        statistics[2 * row], statistics[2 * row + 1] = gradient, max(hessian, np.int32(1))
         squares += (abs(gradient) >> dropped_bits) * (abs(gradient) >> dropped_bits)
     report[3] = squares
     barrier(team.gate, n_members)
