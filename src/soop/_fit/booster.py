@@ -1,5 +1,7 @@
 """A boosting fit in progress: its binned rows, its scores, and how its threads divide the work."""
 
+import math
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ from soop._model.trees import Trees, join_trees, room_for_trees, take_trees
 from soop._runtime.threads import new_gate, run_threads, threads_for, usable_threads
 
 _MOST_BYTES_A_BATCH = 1 << 26
+_SECONDS_TO_JUDGE = 0.03
 
 
 class Division(NamedTuple):
@@ -81,7 +84,8 @@ class Booster:
             np.empty((2, n_rows if loss.formula == SOFTMAX else 0)),
         )
         self.n_rounds = 0
-        self.divide(usable_threads(n_jobs))
+        self._most_threads, self._retry_at = usable_threads(n_jobs), math.inf
+        self._divide(self._most_threads)
         data = self._data
         n_splits, most_codes = rules.max_leaves - 1, int(data.n_codes[data.kinds == LEVELS].max(initial=0))
         n_positions = n_splits * most_codes + int(data.n_codes[data.crowded].sum())
@@ -90,19 +94,29 @@ class Booster:
             1, _MOST_BYTES_A_BATCH // (loss.n_outputs * (72 * n_splits + 2 * n_positions + 64))
         )
 
-    def divide(self, n_threads: int) -> None:
+    def _divide(self, n_threads: int) -> None:
         """Share the coming rounds among up to this many threads."""
         self._division, self.nanoseconds_a_round = choose_division(
             self._data, self._rules, len(self._problem.scores), n_threads
         )
         n_teams, n_members, by_rows = self._division
         # There is one team, or else teams of one that never wait, so a single gate serves all.
-        self._gate = new_gate()
-        self._threads = [
+        self._gate, self._threads = new_gate(), []
+        self._threads += [
             thread
             for _ in range(n_teams)
             for thread in new_team(self._data, self._rules, self._gate, n_members, by_rows)
         ]
+
+    def _adapt(self, seconds: float, busy_seconds: float) -> None:
+        """Threads that wait for each other stall when other work takes their cores, so use fewer for a while."""
+        n_cores_had = busy_seconds / seconds
+        if seconds > _SECONDS_TO_JUDGE and n_cores_had < 0.7 * len(self._threads) and len(self._threads) > 1:
+            self._retry_at = time.monotonic() + 10 * min(seconds, 1)
+            self._divide(max(1, round(n_cores_had)))
+        elif time.monotonic() > self._retry_at:
+            self._retry_at = math.inf
+            self._divide(self._most_threads)
 
     def run(self, n_rounds: int, while_waiting: Callable[[], None] | None) -> Trees:
         """Boost for some more rounds, and return their trees."""
@@ -111,12 +125,18 @@ class Booster:
         outputs_of = [np.arange(team, n_outputs, n_teams) for team in range(n_teams)]
         grown = [room_for_trees(n_rounds * len(outputs), self._room) for outputs in outputs_of]
 
+        busy_seconds, began = [], time.perf_counter()
+
         def work(thread: int) -> None:
+            cpu_began = time.thread_time()
             team, duties, member = self._threads[thread]
             post = Post(self._gate, thread, len(self._threads), thread // n_members, n_teams)
             run_rounds(self._data, self._rules, self._problem, post, team, duties, member, rounds, grown[post.team])
+            busy_seconds.append(time.thread_time() - cpu_began)
 
         run_threads(work, len(self._threads), self._gate, while_waiting)
+        if self.n_rounds:  # the first rounds may have waited for the compiler
+            self._adapt(time.perf_counter() - began, sum(busy_seconds))
         self.n_rounds += n_rounds
         if n_teams == 1:
             return join_trees(grown)

@@ -52,11 +52,10 @@ def fit_boosting(
 
     parts, seconds_a_round = [], booster.nanoseconds_a_round / 1e9
     while booster.n_rounds < schedule.n_rounds and not (watch and watch.rounds_until_verdict == 0):
-        n_rounds = min(
-            schedule.n_rounds - booster.n_rounds,
-            booster.most_rounds_at_once,
-            int(_SECONDS_A_BATCH / seconds_a_round) + 1,
-        )
+        # The first batches are short, since the speed is only a guess until they have run.
+        seconds = _SECONDS_A_BATCH * min(1, 0.05 * 3 ** min(len(parts), 3))
+        n_left = schedule.n_rounds - booster.n_rounds
+        n_rounds = min(n_left, booster.most_rounds_at_once, int(seconds / seconds_a_round) + 1)
         if watch:
             n_rounds = min(n_rounds, watch.rounds_until_verdict)
         began = time.perf_counter()

@@ -56,7 +56,7 @@ def build_panel(
     tallies: Integers,
     out: Integers,
 ) -> None:
-    """Write the histogram of the first `size` of `rows` for the columns from `first`, which starts a word, to `stop`."""
+    """Write the histogram of `size` rows for the columns from `first`, which starts a word, to `stop`."""
     _tally(data, statistics, count_bits, rows, size, first, stop, tallies)
     for column in range(first, stop):
         source, target = (column - first) * TALLY_STRIDE, 2 * data.cell_starts[column]

@@ -11,7 +11,7 @@ from soop._runtime.maths import small_integers_as_floats
 from soop._runtime.simd import LANES, largest, load, maximum, minimum, pair, ramp, smallest, splat, store, unzip, where
 
 _SMOOTHING_ROWS = 10
-_FEWEST_LEVEL_ROWS = 5
+_FEWEST_LEVEL_ROWS = 3
 
 
 class Terms(NamedTuple):
@@ -163,8 +163,8 @@ def _sort_levels(cells: Integers, n_bins: int, total: Sums, terms: Terms, member
 @inline
 def _gain_by_chance(n_levels: int, total: Sums, terms: Terms) -> float:
     """What sorting this many levels would gain if the gradients were noise, beyond a plain two-way split."""
-    extra_levels = max(n_levels - 2, 0)
-    return (0.64 * extra_levels + extra_levels**0.5) * terms.mean_square * total.rows / total.hessian
+    share_kept = 2 / np.pi  # of the variance of normal means, by cutting them in two
+    return share_kept * max(n_levels - 2, 0) * terms.mean_square * total.rows / total.hessian
 
 
 @step
