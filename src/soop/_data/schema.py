@@ -3,6 +3,7 @@
 import difflib
 import functools
 import warnings
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +11,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._data.limits import check_limit
-from soop._data.source import Source, title_of
+from soop._data.source import Source, length_of, title_of
 from soop._data.table import Rows, Table
-from soop._data.values import Kind, Level, Levels, Quantities, Values, as_levels, as_quantities, kind_of, plain_level
+from soop._data.values import (
+    EXACT_INTEGERS,
+    Kind,
+    Level,
+    Levels,
+    Quantities,
+    Values,
+    as_levels,
+    as_quantities,
+    kind_of,
+    plain_level,
+    read_array,
+)
 
-_EXACT_INTEGERS = 2**53
 _PLURALS: dict[Kind, str] = {
     "number": "numbers",
     "date": "dates without a time zone",
@@ -26,7 +38,10 @@ _PLURALS: dict[Kind, str] = {
 
 @dataclass(frozen=True)
 class Column:
-    """A category's codes are the positions in `levels`, then one for a gap, then one for any unseen level."""
+    """A category's codes are the positions in `levels`, then one for a gap, then one for any unseen level.
+
+    An "empty" column had only gaps in fit. Its type is unknown and no tree reads it, so it may later hold anything.
+    """
 
     kind: Kind
     levels: tuple[Level, ...] = ()
@@ -45,7 +60,11 @@ class Column:
         return {isinstance(level, str) for level in self.levels}
 
     def encode(self, values: Values, title: str) -> NDArray[Any]:
+        if self.kind == "empty":
+            return np.full(length_of(values), np.nan, np.float32)
         if self.kind == "category":
+            if isinstance(values, Quantities) and values.text is not None and True in self._level_forms:
+                values = read_array(values.text, title)
             return self._encode_levels(values if isinstance(values, Levels) else as_levels(values), title)
         if isinstance(values, Levels):
             for value in values.distinct:
@@ -124,7 +143,9 @@ class Schema:
                     "input. Pass the columns that were given to fit, in the same order."
                 )
             return range(source.n_columns)
-        position_of = {name: position for position, name in enumerate(_names_as_text(source.names))}
+        position_of = {str(name): position for position, name in enumerate(source.names)}
+        if len(position_of) < source.n_columns:
+            _refuse_repeats([str(name) for name in source.names], self.names)
         missing = [name for name in self.names if name not in position_of]
         if missing:
             listed = ", ".join(map(repr, missing[:5])) + (f" and {len(missing) - 5} more" if len(missing) > 5 else "")
@@ -135,18 +156,19 @@ class Schema:
         return [position_of[name] for name in self.names]
 
 
-def _names_as_text(names: list[Any]) -> list[str]:
-    text = [str(name) for name in names]
-    if len(set(text)) < len(text):
-        repeated = next(name for name in text if text.count(name) > 1)
-        raise ValueError(f"More than one column's name reads as {repeated!r}. Rename the extra ones.")
-    return text
+def _refuse_repeats(names: list[str], needed: list[str]) -> None:
+    counts = Counter(names)
+    for name in needed:
+        if counts[name] > 1:
+            raise ValueError(f"The table has more than one column named {name!r}. Rename or drop the extra ones.")
 
 
 def learn_schema(source: Source, categorical_features: Any, rows: Rows) -> tuple[Schema, Table]:
     """Decide what each column is, and encode the table. Only `rows` have a say in the levels."""
-    marked = _marked_columns(categorical_features, source)
-    names = None if source.names is None else _names_as_text(source.names)
+    names = None if source.names is None else [str(name) for name in source.names]
+    if names:
+        _refuse_repeats(names, names)
+    marked = _marked_columns(categorical_features, names, source.n_columns)
     if source.matrix is not None and not marked and not _has_huge_integers(source.matrix):
         return Schema(names, [_NUMBER] * source.n_columns), Table(source.matrix)
     chosen = slice(None) if len(rows) == source.n_rows else rows
@@ -154,13 +176,22 @@ def learn_schema(source: Source, categorical_features: Any, rows: Rows) -> tuple
     for position in range(source.n_columns):
         title = title_of(source.names, position)
         values = _interpret(source.read(position), position in marked, title)
-        if isinstance(values, Levels):
+        if position not in marked and _has_only_gaps(values):
+            column = Column("empty")
+        elif isinstance(values, Levels):
             column = Column("category", _levels_in(values, chosen, title))
         else:
             column = Column(values.kind, origin=_origin(values, chosen))
         columns.append(column)
         arrays.append(column.encode(values, title))
     return Schema(names, columns), Table(arrays)
+
+
+def _has_only_gaps(values: Values) -> bool:
+    if isinstance(values, Levels):
+        return not values.distinct
+    may_start_with_gap = values.gaps is not None or np.isnan(values.values[0])
+    return bool(may_start_with_gap and np.isnan(values.as_floats()).all())
 
 
 def _interpret(values: Values, is_marked: bool, title: str) -> Values:
@@ -209,7 +240,7 @@ def _levels_in(values: Levels, chosen: Rows | slice, title: str) -> tuple[Level,
 def _has_huge_integers(array: NDArray[Any]) -> bool:
     if array.dtype.kind not in "iu" or array.dtype.itemsize < 8:
         return False
-    return bool(array.max() > _EXACT_INTEGERS or array.min() < -_EXACT_INTEGERS)
+    return bool(array.max() > EXACT_INTEGERS or array.min() < -EXACT_INTEGERS)
 
 
 def _origin(quantities: Quantities, chosen: Rows | slice) -> int:
@@ -218,10 +249,14 @@ def _origin(quantities: Quantities, chosen: Rows | slice) -> int:
     values = quantities.values[chosen]
     values = np.sort(values if quantities.gaps is None else values[~quantities.gaps[chosen]])
     middle = int(values[len(values) // 2]) if len(values) else 0
-    return middle if abs(middle) > _EXACT_INTEGERS else 0
+    if abs(middle) <= EXACT_INTEGERS:
+        return 0
+    # If the middle is a huge stand-in for "none", subtracting it would blur the real values instead.
+    plain, shifted = (np.count_nonzero(np.diff(_shifted(Quantities("number", values), each))) for each in (0, middle))
+    return middle if shifted >= plain else 0
 
 
-def _marked_columns(marks: Any, source: Source) -> set[int]:
+def _marked_columns(marks: Any, names: list[str] | None, n_columns: int) -> set[int]:
     """The positions that `categorical_features` stands for."""
     if marks is None or (isinstance(marks, str) and marks == "from_dtype"):
         return set()
@@ -229,10 +264,12 @@ def _marked_columns(marks: Any, source: Source) -> set[int]:
         raise TypeError(f"categorical_features must be a list of column names, positions or booleans, not {marks!r}.")
     marks = list(marks)
     if marks and all(isinstance(mark, bool | np.bool_) for mark in marks):
-        if len(marks) != source.n_columns:
-            raise ValueError(f"categorical_features has {len(marks)} booleans for {source.n_columns} columns.")
+        if len(marks) != n_columns:
+            raise ValueError(
+                f"categorical_features has {len(marks)} booleans for {n_columns} columns. Give one for each."
+            )
         return set(np.flatnonzero(marks).tolist())
-    return {position_of(mark, source.names, source.n_columns, "categorical_features") for mark in marks}
+    return {position_of(mark, names, n_columns, "categorical_features") for mark in marks}
 
 
 def position_of(key: Any, names: list[Any] | None, n_columns: int, parameter: str) -> int:

@@ -1,7 +1,7 @@
 """A user's table, opened for reading column by column."""
 
+import contextlib
 import sys
-from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._data.limits import check_limit
-from soop._data.values import Levels, Quantities, Values, read_array, read_series
+from soop._data.values import EXACT_INTEGERS, Levels, Quantities, Values, read_array, read_series
 
 
 class Source(NamedTuple):
@@ -41,14 +41,12 @@ def open_table(table: Any, argument: str = "X") -> Source:
 
 def _open_other(table: Any, argument: str) -> Source:
     if nw.dependencies.is_pandas_dataframe(table):
-        _refuse_repeats(list(table.columns), argument)
         names = list(table.columns)
-        # Narwhals takes an integer label for a position, so it is only given single columns.
-        return Source(*table.shape, names, lambda j: read_column(table[names[j]], title_of(names, j)))
-    if hasattr(table, "column_names"):
-        _refuse_repeats(table.column_names, argument)
-        if type(table).__name__ == "RecordBatch":
-            table = sys.modules["pyarrow"].Table.from_batches([table])
+        # Narwhals takes an integer label for a position and refuses repeated ones, so it is given single columns.
+        return Source(len(table), len(names), names, lambda j: read_column(table.iloc[:, j], title_of(names, j)))
+    if (arrow := sys.modules.get("pyarrow")) and isinstance(table, arrow.Table | arrow.RecordBatch):
+        names = table.column_names
+        return Source(len(table), len(names), names, lambda j: read_column(table.column(j), title_of(names, j)))
     frame = nw.from_native(table, pass_through=True, allow_series=True)
     if isinstance(frame, nw.DataFrame):
         labels = frame.columns
@@ -57,28 +55,27 @@ def _open_other(table: Any, argument: str) -> Source:
         raise TypeError(f"{argument} is a lazy frame. Collect it first.")
     if hasattr(table, "toarray"):
         raise TypeError(f"{argument} is sparse, and sparse input is not supported. Pass {argument}.toarray().")
-    if isinstance(table, list | tuple):
+    if isinstance(table, list | tuple) and not (table and isinstance(table[0], dict)):
         return _open_array(_from_lists(table, argument), argument)
     if hasattr(table, "__array__"):
         return _open_array(np.asarray(table), argument)
-    raise TypeError(f"{argument} must be a data frame, a 2-D array or a list of rows, not {type(table).__name__}.")
-
-
-def _refuse_repeats(names: list[Any], argument: str) -> None:
-    if len(set(names)) < len(names):
-        name, _ = Counter(names).most_common(1)[0]
-        raise ValueError(f"{argument} has more than one column named {name!r}. Rename or drop the extra ones.")
+    found = "a list of dicts" if isinstance(table, list | tuple) else type(table).__name__
+    raise TypeError(f"{argument} must be a data frame, a 2-D array or a list of rows, not {found}. Convert it to one.")
 
 
 def _from_lists(rows: Any, argument: str) -> NDArray[Any]:
     try:
+        if rows and all(isinstance(row, np.ndarray) and row.dtype == rows[0].dtype for row in rows):
+            return np.ma.array(rows) if any(map(np.ma.is_masked, rows)) else np.array(rows)
         array = np.array(rows) if len(rows) else np.empty((0, 0))
     except ValueError:
         raise ValueError(
             f"The rows of {argument} differ in length or hold lists. Give each one value a column."
         ) from None
     # NumPy would turn numbers beside text into text, and round large integers beside floats.
-    is_exact = array.dtype.kind in "biu" or (array.dtype.kind == "f" and not (np.abs(array) >= 2**53).any())
+    is_exact = array.dtype.kind in "biu" or (
+        array.dtype.kind == "f" and not (np.abs(array) >= np.float64(EXACT_INTEGERS)).any()
+    )
     return array if is_exact else np.array(rows, dtype=object)
 
 
@@ -91,19 +88,19 @@ def _open_array(array: NDArray[Any], argument: str) -> Source:
             f"{argument} must have two dimensions, rows and columns, but its shape is {array.shape}. Reshape your "
             "data with reshape(-1, 1) if it is one column, or reshape(1, -1) if it is one row."
         )
-    is_masked = isinstance(array, np.ma.MaskedArray)
+    is_masked = np.ma.is_masked(array)
     array = array if is_masked else np.asarray(array)
     read = _read_text if array.dtype.kind in "US" and not is_masked else read_array
     matrix = array if array.dtype.kind in "biuf" and not is_masked else None
-    return Source(*array.shape, None, lambda j: read(array[:, j], title_of(None, j)), matrix)
+    return Source(len(array), array.shape[1], None, lambda j: read(array[:, j], title_of(None, j)), matrix)
 
 
 def _read_text(column: NDArray[Any], title: str) -> Values:
     """An array has one dtype, so NumPy has turned any numbers that stood beside text into text."""
-    try:
-        return Quantities("number", column.astype(np.float64))
-    except ValueError:
-        return read_array(column, title)
+    for dtype in (np.int64, np.float64):
+        with contextlib.suppress(ValueError, OverflowError):
+            return Quantities("number", column.astype(dtype), text=column)
+    return read_array(column, title)
 
 
 def read_column(column: Any, title: str) -> Values:

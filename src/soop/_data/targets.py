@@ -1,5 +1,6 @@
 """Targets and row weights, checked and encoded."""
 
+import math
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -28,8 +29,8 @@ def _read_vector(vector: Any, argument: str, n_rows: int) -> Values:
             DataConversionWarning,
             stacklevel=2,
         )
-        values = open_table(vector, argument).read(0) if not isinstance(vector, np.ndarray) else None
-        values = values or read_column(np.asanyarray(vector).reshape(-1), argument)
+        is_array = isinstance(vector, np.ndarray)
+        values = read_column(np.ravel(vector), argument) if is_array else open_table(vector, argument).read(0)
     else:
         values = read_column(vector, argument)
     if length_of(values) != n_rows:
@@ -71,21 +72,21 @@ def _labels_as_array(distinct: list[Any], argument: str) -> NDArray[Any]:
     if len(kinds) > 1:
         raise ValueError(f"{argument} mixes labels of different types, {list(kinds.values())}. Convert them to one.")
     if "number" in kinds:
-        return np.array([plain_level(value) for value in distinct])
-    labels = np.empty(len(distinct), object)
-    labels[:] = distinct
-    return labels
+        distinct = [plain_level(value) for value in distinct]
+        if (numbers := np.array(distinct)).tolist() == distinct:  # no one dtype holds both -1 and 2**63 + 1
+            return numbers
+    return np.fromiter(distinct, object)
 
 
 def read_labels(vector: Any, argument: str, n_rows: int) -> tuple[NDArray[Any], Codes]:
     """The sorted classes, and each row's position among them."""
     values = _read_vector(vector, argument, n_rows)
     if isinstance(values, Quantities):
-        if values.kind != "number":
-            raise ValueError(f"Unknown label type: each value of {argument} is a {values.kind}. Convert it to text.")
+        if values.kind == "zoned date":
+            raise ValueError(f"Unknown label type: {argument} holds dates with a time zone. Convert it to text.")
         if values.gaps is not None or values.values.dtype.kind == "f":
             _refuse_rows(np.isnan(values.as_floats()), argument, "NaN")
-        labels, rows = values.values, None
+        labels, rows = values.values if values.kind == "number" else np.asarray(vector).reshape(-1), None
     else:
         _refuse_rows(values.codes < 0, argument, "NaN or None")
         labels, rows = _labels_as_array(values.distinct, argument), values.codes
@@ -108,6 +109,9 @@ def read_labels(vector: Any, argument: str, n_rows: int) -> tuple[NDArray[Any], 
 def codes_among(classes: NDArray[Any], vector: Any, argument: str, n_rows: int) -> Codes:
     """Each label's position among classes that are already known."""
     found, codes = read_labels(vector, argument, n_rows)
+    if found.dtype.kind == classes.dtype.kind and found.dtype.kind in "mM":
+        unit = np.promote_types(found.dtype, classes.dtype)
+        found, classes = found.astype(unit), classes.astype(unit)
     code_of = {label: code for code, label in enumerate(classes.tolist())}
     for label in found.tolist():
         if label not in code_of:
@@ -131,6 +135,9 @@ def class_factors(class_weight: Any, classes: NDArray[Any], codes: Codes, weight
     if not isinstance(class_weight, Mapping):
         totals = np.bincount(codes, weights, len(classes))
         return np.divide(totals[totals > 0].min(), totals, out=np.zeros(len(classes)), where=totals > 0)
+    for label, factor in class_weight.items():
+        if kind_of(factor) != "number" or not 0 <= float(factor) < math.inf:
+            raise ValueError(f"class_weight gives {label!r} the weight {factor!r}. Give a finite number of at least 0.")
     labels = classes.tolist()
     # A fold may lack a class, so a stray key only counts as a mistake if some class went without.
     strays = class_weight.keys() - set(labels)

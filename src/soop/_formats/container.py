@@ -25,7 +25,7 @@ VERSION = 1
 _MAGIC = b"\x89SOOP\r\n\x1a"
 _PREFIX = struct.Struct("<8sIQ")  # magic, version, length of the document
 _CHECKSUM_SIZE = 32
-_ARRAY_DTYPE = re.compile(r"\|b1|\|[iu]1|<[iuf][248]")
+_ARRAY_DTYPE = re.compile(r"\|b1|\|[iu]1|<[iuf][248]|<[mM]8\[\w+\]")
 
 FilePath = str | os.PathLike[str]
 
@@ -54,19 +54,22 @@ def _unpack_array(entry: dict[str, Any], blob: memoryview) -> NDArray[Any]:
 
 def _encode(value: Any, blob: bytearray) -> Any:
     """`value` as JSON. What JSON lacks becomes an object with a key that starts with "$"."""
-    if isinstance(value, np.generic):
+    if isinstance(value, np.generic) and value.dtype.kind not in "mM":  # whose items can be bare integers
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
         return {"$float": str(value)}
     if value is None or type(value) in (str, int, float, bool):
         return value
-    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+    if type(value) is bytes:
+        return {"$bytes": value.hex()}
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biufmM":
         array = value.astype(value.dtype.newbyteorder("<") if value.itemsize <= 8 else "<f8", copy=False)
         start, packed = len(blob), _pack_array(array)
         blob += packed
         return {"$array": {"dtype": array.dtype.str, "shape": array.shape, "start": start, "size": len(packed)}}
     if isinstance(value, np.ndarray) and value.ndim == 1:
-        return {"$text" if value.dtype.kind == "U" else "$objects": _encode(value.tolist(), blob)}
+        tag = {"U": "$text", "S": "$byte_text"}.get(value.dtype.kind, "$objects")
+        return {tag: _encode(value.tolist(), blob)}
     if isinstance(value, Mapping):
         if all(type(key) is str and not key.startswith("$") for key in value):
             return {key: _encode(item, blob) for key, item in value.items()}
@@ -89,6 +92,8 @@ def _decode(entry: dict[str, Any], blob: memoryview) -> Any:
         "$float": float,
         "$array": lambda content: _unpack_array(content, blob),
         "$text": lambda content: np.array(content, str),
+        "$bytes": bytes.fromhex,
+        "$byte_text": lambda content: np.array(content, bytes),
         "$objects": lambda content: np.fromiter(content, object),
         "$mapping": dict,
         "$tuple": tuple,
@@ -97,6 +102,8 @@ def _decode(entry: dict[str, Any], blob: memoryview) -> Any:
 
 
 def _write_atomically(path: Path, parts: Iterable[bytes | bytearray]) -> None:
+    if path.exists() and not path.is_file():  # renaming would replace a device or a pipe
+        raise ValueError(f"{path} is not a regular file, so it cannot be replaced by a model. Give a file's path.")
     temporary = path.with_name(f".soop-{secrets.token_hex(8)}")
     try:
         with temporary.open("xb") as file:
@@ -116,7 +123,8 @@ def _write_atomically(path: Path, parts: Iterable[bytes | bytearray]) -> None:
 def write_document(path: FilePath, document: dict[str, Any]) -> None:
     """Replace the file at `path` in one step, or leave it as it was."""
     blob = bytearray()
-    text = json.dumps(_encode(document, blob), separators=(",", ":")).encode()
+    # JSON's escapes would join two lone surrogates that stand side by side into one character.
+    text = json.dumps(_encode(document, blob), ensure_ascii=False, separators=(",", ":")).encode(errors="surrogatepass")
     head = _PREFIX.pack(_MAGIC, VERSION, len(text)) + text
     checksum = hashlib.sha256(head)
     checksum.update(blob)
@@ -141,4 +149,5 @@ def read_document(path: FilePath) -> Any:
     if version < 1 or hashlib.sha256(body).digest() != content[-_CHECKSUM_SIZE:]:
         raise ValueError("its checksum does not match, so it was cut short or changed")
     end = _PREFIX.size + length
-    return json.loads(bytes(body[_PREFIX.size : end]), object_hook=lambda entry: _decode(entry, body[end:]))
+    text = str(body[_PREFIX.size : end], errors="surrogatepass")
+    return json.loads(text, object_hook=lambda entry: _decode(entry, body[end:]))
