@@ -26,7 +26,7 @@ class LogWriter:
 
 def printed_by(model, stream, monkeypatch, seconds_unseen=0.0):
     monkeypatch.setattr("soop._fit.progress._SECONDS_UNSEEN", seconds_unseen)
-    monkeypatch.setattr("soop._fit.forest._NANOSECONDS_UNWATCHED", 0)
+    monkeypatch.setattr("soop._fit.forest.NANOSECONDS_UNWATCHED", 0)
     monkeypatch.setattr(sys, "stderr", stream)
     model.fit(*make_table(500))
     return stream.getvalue()

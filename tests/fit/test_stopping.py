@@ -29,8 +29,8 @@ def test_it_keeps_the_best_round_of_a_fit_without_validation(n_classes, patience
     model.fit(X, y, X_val=X_val, y_val=y_val, sample_weight_val=weights)
     n_tried = len(model.validation_score_) - 1
     plain = stages(new_booster(n_classes, n_estimators=n_tried).fit(X, y), X_val)
-    metric, factor = (log_loss, 1) if n_classes else (mean_squared_error, 0.5)
-    losses = [factor * metric(y_val, stage, sample_weight=weights) for stage in plain]
+    metric = log_loss if n_classes else mean_squared_error
+    losses = [metric(y_val, stage, sample_weight=weights) for stage in plain]
     assert_allclose(-model.validation_score_[1:], losses)
     assert model.n_estimators_ == np.argmin(losses) + 1 == n_tried - (patience or 30)
     assert_array_equal(stages(model, X_val), plain[: model.n_estimators_])

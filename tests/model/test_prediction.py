@@ -95,6 +95,7 @@ def test_out_of_bag_skips_the_marked_rows(name, monkeypatch):
     in_bag = np.random.default_rng(0).random((model.n_trees, len(X))) < 0.6
     each = np.array([walk(model.part(tree, tree + 1).trees, X, model.offset)[1] for tree in range(model.n_trees)])
     expected = np.ma.array(each, mask=np.repeat(in_bag[..., None], 3, axis=2)).mean(axis=0).filled(np.nan)
-    found = model.predict_out_of_bag(Table(X), np.packbits(in_bag, axis=1, bitorder="little"), None)
+    bits = np.packbits(in_bag, axis=1, bitorder="little")
+    found, _ = model.predict_out_of_bag(Table(X), bits, np.zeros(len(X)), None)
     assert np.isnan(expected).any()
     assert_allclose(found, expected, atol=1e-12)

@@ -42,7 +42,7 @@ def audit_boosting(model, X, y, weights=None):
     for round_number, members in enumerate(model.estimators_):
         gradients, hessians = (weights[:, None] * part for part in derivatives(y, scores, n_classes))
         for output, member in enumerate(members):
-            key = mix(mix(model.random_state, Stream.ROWS), round_number * len(members) + output)
+            key = mix(mix(model.random_state, Stream.ROWS), round_number)
             rows = np.flatnonzero(uniforms(key, len(y)) < model.subsample)
             criterion = newton(gradients[:, output], hessians[:, output], model.l2_regularization)
             steps = np.zeros(member.tree_.node_count)

@@ -57,4 +57,6 @@ def test_conversions_lengths_and_scales_of_integers():
 @pytest.mark.parametrize("seed", [0, 1, 2**63 - 1])
 def test_uniforms_are_splitmix64(seed):
     assert random.mix(0, 0) == 0xE220A8397B1DCDAF  # the generator's well-known first output
-    assert_array_equal(uniforms(seed, Stream.ROWS, 100), random.uniforms(random.mix(seed, Stream.ROWS), 100))
+    assert_array_equal(
+        uniforms(seed, Stream.ROWS, 100, 7), random.uniforms(random.mix(random.mix(seed, Stream.ROWS), 7), 100)
+    )

@@ -36,11 +36,11 @@ def make_bins(
 
 
 @inline
-def threshold_between(bins: Bins, column: int, last_left: int, first_right: int) -> float:
-    """A value in the column's own units that parts two bins, midway across the empty ones between them."""
+def threshold_between(bins: Bins, column: int, last_left: int, first_right: int, share: float) -> float:
+    """A value in the column's own units that parts two bins, `share` of the way across what lies between."""
     start = bins.edges.starts[column, 0]
     upper = first_right if bins.exact[column] else first_right - 1
-    return between(bins.edges.values[start + last_left], bins.edges.values[start + upper])
+    return between(bins.edges.values[start + last_left], bins.edges.values[start + upper], share)
 
 
 @kernel

@@ -25,9 +25,9 @@ _READ_BLOCK = 512
 
 
 @inline
-def between(lower: float, upper: float) -> float:
-    """A threshold that `lower` does not exceed and a greater `upper` does."""
-    middle = _LARGEST if upper == np.inf else lower / 2 + upper / 2
+def between(lower: float, upper: float, share: float) -> float:
+    """A threshold that `lower` does not exceed and a greater `upper` does, about `share` of the way up."""
+    middle = _LARGEST if upper == np.inf else lower * (1 - share) + upper * share
     return middle if lower <= middle < upper else lower
 
 
@@ -84,14 +84,14 @@ def _cut_evenly(values: Floats, lengths: Floats, max_bins: int) -> int:
         cap, total = spacing, splat(0.0, LANES)
         for gap in range(0, n_gaps, LANES):
             total += minimum(load(lengths, gap, LANES), cap)
-        spacing = lane_sum(total) / (max_bins - 0.5)
+        spacing = lane_sum(total) / (max_bins - 0.02)  # so that a long last gap still gets its cut
         if spacing > 0.99 * cap:
             break
     n_edges, travelled, next_cut = 0, 0.0, spacing
     for gap in range(n_gaps):
         travelled += min(lengths[gap], cap)
         if travelled >= next_cut and n_edges < max_bins - 1:
-            values[n_edges] = between(values[gap], values[gap + 1])
+            values[n_edges] = between(values[gap], values[gap + 1], 0.5)
             n_edges += 1
             next_cut += spacing
     return n_edges
@@ -117,7 +117,7 @@ def _choose_edges(
         else:
             counts[k] = max(0, len(values) - 1)
             for gap in range(counts[k]):
-                values[gap] = between(values[gap], values[gap + 1])
+                values[gap] = between(values[gap], values[gap + 1], 0.5)
 
 
 def find_edges(

@@ -125,7 +125,7 @@ class Schema:
 
     def encode(self, source: Source, reader: str) -> Table:
         """The table's columns in the order and form of the fit. `reader` names the model in errors."""
-        positions = self._find_columns(source, reader)
+        positions = self.find_columns(source, reader)
         if source.matrix is not None and self._is_plain:
             return Table(source.matrix)
         return Table(
@@ -135,7 +135,7 @@ class Schema:
             ]
         )
 
-    def _find_columns(self, source: Source, reader: str) -> range | list[int]:
+    def find_columns(self, source: Source, reader: str) -> range | list[int]:
         if self.names is None or source.names is None:
             if source.n_columns != len(self.columns):
                 raise ValueError(
@@ -163,11 +163,17 @@ def _refuse_repeats(names: list[str], needed: list[str]) -> None:
             raise ValueError(f"The table has more than one column named {name!r}. Rename or drop the extra ones.")
 
 
-def learn_schema(source: Source, categorical_features: Any, rows: Rows) -> tuple[Schema, Table]:
-    """Decide what each column is, and encode the table. Only `rows` have a say in the levels."""
+def text_names(source: Source) -> list[str] | None:
+    """The names of a table to fit on, which must differ as text."""
     names = None if source.names is None else [str(name) for name in source.names]
     if names:
         _refuse_repeats(names, names)
+    return names
+
+
+def learn_schema(source: Source, categorical_features: Any, rows: Rows) -> tuple[Schema, Table]:
+    """Decide what each column is, and encode the table. Only `rows` have a say in the levels."""
+    names = text_names(source)
     marked = _marked_columns(categorical_features, names, source.n_columns)
     if source.matrix is not None and not marked and not _has_huge_integers(source.matrix):
         return Schema(names, [_NUMBER] * source.n_columns), Table(source.matrix)

@@ -1,6 +1,7 @@
 """What all the estimators share: reading the data, predicting, importances and saving."""
 
-from typing import Any, ClassVar, NamedTuple, Self
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from soop._data.schema import Schema, learn_schema
 from soop._data.source import Source, open_table
 from soop._data.table import Rows, Table
-from soop._data.targets import class_factors, read_labels, read_numbers, read_weights
+from soop._data.targets import Codes, class_factors, read_labels, read_numbers, read_weights
 from soop._estimators.parameters import Parameter, check_parameters, draw_seed
 from soop._estimators.saving import save_estimator
 from soop._fit.progress import Progress
@@ -35,6 +36,15 @@ class Given(NamedTuple):
     def n_classes(self) -> int:
         return 0 if self.classes is None else len(self.classes)
 
+    def require_two_classes(self) -> None:
+        if self.n_classes == 1:
+            raise ValueError("y has only one class, so there is nothing to boost. Include rows of another class.")
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        """The targets as the user gave them."""
+        return self.targets if self.classes is None else self.classes[self.targets]
+
     @property
     def rows(self) -> Rows:
         """The rows of positive weight."""
@@ -45,10 +55,11 @@ class Fitted(NamedTuple):
     """All that a fit leaves behind. It is put in place whole, so a failed fit changes nothing."""
 
     schema: Schema
-    model: Model
+    model: Model | None  # None if the members are estimators of their own
     classes: NDArray[Any] | None
     seed: int
     attributes: dict[str, Any]
+    members: tuple[Any, ...] = ()
 
 
 def weigh_classes(weights: Floats | None, factors: Floats | None, codes: NDArray[Any]) -> Floats | None:
@@ -60,9 +71,10 @@ def weigh_classes(weights: Floats | None, factors: Floats | None, codes: NDArray
     return weights
 
 
-class Estimator(BaseEstimator):  # type: ignore[misc]
+class Estimator(BaseEstimator):
     _parameters: ClassVar[dict[str, Parameter]]
     _attribute_names: ClassVar[tuple[str, ...]]  # those that `Fitted.attributes` may hold
+    _may_lack_trees = False
     categorical_features: Any
     n_jobs: int | None
     random_state: Any
@@ -86,9 +98,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         # Views of the trees are made again on demand.
         return {name: value for name, value in super().__getstate__().items() if name not in ("estimators_", "tree_")}
 
-    def _read_given(self, X: Any, y: Any, sample_weight: Any) -> Given:
+    def _read_given(self, X: Any, y: Any, sample_weight: Any, opener: Callable[[Any], Source] = open_table) -> Given:
         check_parameters(self)
-        source = open_table(X)
+        source = opener(X)
         classes = factors = None
         targets: NDArray[Any]
         if isinstance(self, Classifier):
@@ -96,11 +108,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         else:
             targets = read_numbers(y, "y", source.n_rows)
         weights = read_weights(sample_weight, "sample_weight", source.n_rows)
-        if classes is not None and self.class_weight not in (None, "balanced_subsample"):
-            factors = class_factors(self.class_weight, classes, targets, weights)
-        return Given(
-            source, targets, weigh_classes(weights, factors, targets), classes, factors, draw_seed(self.random_state)
-        )
+        class_weight = getattr(self, "class_weight", None)
+        if classes is not None and class_weight not in (None, "balanced_subsample"):
+            factors = class_factors(class_weight, classes, cast(Codes, targets), weights)
+        seed = draw_seed(getattr(self, "random_state", 0))
+        return Given(source, targets, weigh_classes(weights, factors, targets), classes, factors, seed)
 
     def _training_set(self, given: Given, rows: Rows) -> tuple[Schema, TrainingSet]:
         schema, table = learn_schema(given.source, self.categorical_features, rows)
@@ -110,14 +122,18 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return Progress(type(self).__name__, None if self.verbose is None else bool(self.verbose))
 
     def _adopt(self, fitted: Fitted) -> Self:
-        attributes = {"_state": fitted, "n_features_in_": len(fitted.schema.columns), "n_outputs_": 1}
+        attributes: dict[str, Any] = {"_state": fitted, "n_outputs_": 1}
+        if fitted.schema.columns:
+            attributes["n_features_in_"] = len(fitted.schema.columns)
         if fitted.schema.has_text_names:
             attributes["feature_names_in_"] = np.array(fitted.schema.names, object)
         if fitted.classes is not None:
             attributes |= {"classes_": fitted.classes, "n_classes_": len(fitted.classes)}
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
-        vars(self).update(attributes | fitted.attributes)
+        for name, value in (attributes | fitted.attributes).items():
+            if name == "_state" or not name.startswith("_"):
+                setattr(self, name, value)
         return self
 
     def _check_loaded(self, fitted: Fitted) -> None:
@@ -129,38 +145,51 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._state
 
-    def _encode(self, X: Any) -> Table:
-        return self._fitted.schema.encode(open_table(X), type(self).__name__)
+    @property
+    def _model(self) -> Model:
+        if self._fitted.model is None:
+            raise AttributeError(f"This {type(self).__name__} has no trees of its own. Ask its estimators_ instead.")
+        return self._fitted.model
 
-    def _predict(self, X: Any, linked: bool = True) -> Floats:
-        return self._fitted.model.predict(self._encode(X), self.n_jobs, linked)
+    def _title_of(self, member: int) -> str:
+        """How messages refer to a member."""
+        return str(member)
+
+    def _read(self, X: Any) -> tuple[Model, Table]:
+        """The trees and a table for them, from one and the same fit even if another thread is fitting anew."""
+        fitted = self._fitted
+        return fitted.model or self._model, fitted.schema.encode(open_table(X), type(self).__name__)
+
+    def _predict(self, X: Any) -> Floats:
+        model, table = self._read(X)
+        return model.predict(table, self.n_jobs)
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """The index of the leaf that each row reaches in each tree, of shape (rows, trees)."""
-        return self._fitted.model.leaves(self._encode(X), self.n_jobs).astype(np.intp)
+        model, table = self._read(X)
+        return model.leaves(table, self.n_jobs).astype(np.intp)
 
     @property
     def feature_importances_(self) -> Floats:
         """Each column's share of what all the splits gained."""
-        return self._fitted.model.importances.copy()
+        return self._model.importances.copy()
 
     @property
     def split_counts_(self) -> NDArray[np.int64]:
         """The number of splits on each column."""
-        return self._fitted.model.split_counts.copy()
+        return self._model.split_counts.copy()
 
     @property
     def is_categorical_(self) -> NDArray[np.bool_]:
         """Which columns were read as categories."""
-        return self._fitted.schema.n_codes > 0
+        return self._model.n_codes > 0
 
     def save(self, path: FilePath) -> None:
         """Write the fitted model to one file, which `soop.load` reads. The file is replaced whole or not at all."""
         save_estimator(self, path)
 
 
-class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
-    class_weight: Any
+class Classifier(ClassifierMixin, Estimator):
     classes_: NDArray[Any]
 
     def predict_proba(self, X: Any) -> Floats:
@@ -174,11 +203,15 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's most probable class; in a tie, the first in `classes_`."""
-        winners = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[winners]
+        return self._labeller()(self.predict_proba(X))
+
+    def _labeller(self) -> Callable[[Floats], NDArray[Any]]:
+        """A function from probabilities to labels, which keeps this fit's classes whatever is fitted later."""
+        classes = cast(NDArray[Any], self._fitted.classes)
+        return lambda probabilities: classes[probabilities.argmax(axis=1)]
 
 
-class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
+class Regressor(RegressorMixin, Estimator):
     def predict(self, X: Any) -> Floats:
         """Each row's predicted target."""
         return self._predict(X)[:, 0]

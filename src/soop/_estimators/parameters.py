@@ -53,6 +53,7 @@ NONE = Form("None", lambda value: value is None)
 BOOLEAN = Form("a bool", lambda value: isinstance(value, bool | np.bool_))
 MAPPING = Form("a dict", lambda value: isinstance(value, Mapping))
 SEQUENCE = Form("a list", lambda value: np.iterable(value) and not isinstance(value, str | Mapping))
+ESTIMATOR = Form("an estimator", lambda value: hasattr(value, "fit") and not isinstance(value, type))
 CALLABLE = Form("a function", callable)
 GENERATOR = Form("a NumPy generator", lambda value: isinstance(value, np.random.RandomState | np.random.Generator))
 NONZERO = Form("an int other than 0", lambda value: _is_number(value, numbers.Integral) and value != 0)
@@ -72,7 +73,11 @@ class Parameter:
 
 
 PARAMETERS = {
-    "bootstrap": Parameter("Whether each tree draws its rows with replacement, or takes them all.", BOOLEAN),
+    "alpha": Parameter(
+        "The share of residuals that the Huber loss treats as inliers; also the default `quantile`.", real("(0, 1)")
+    ),
+    "bootstrap": Parameter("Whether each member draws its rows with replacement.", BOOLEAN),
+    "bootstrap_features": Parameter("Whether each member draws its columns with replacement.", BOOLEAN),
     "categorical_features": Parameter(
         "Names, positions or a mask of columns whose numbers are codes for categories. Text and categorical "
         "dtypes need no mention.",
@@ -87,11 +92,37 @@ PARAMETERS = {
         NONE,
     ),
     "criterion": Parameter("The impurity that splits reduce.", one_of("squared_error", "friedman_mse")),
+    "cv": Parameter(
+        "The folds that members without out-of-bag predictions are refitted on: a number (None means 5), a splitter "
+        "or a list of splits. A splitter or a list applies to every member. 'prefit' takes the members as fitted.",
+        integer(2),
+        Form("a splitter", lambda value: hasattr(value, "get_n_splits")),
+        SEQUENCE,
+        one_of("prefit"),
+        NONE,
+    ),
+    "early_stopping": Parameter(
+        "Whether to stop when validation rows show no progress. 'auto' does if there is `n_iter_no_change` or X_val; "
+        "'oob' goes by the rows that `subsample` leaves out of each round instead.",
+        BOOLEAN,
+        one_of("auto", "oob"),
+    ),
+    "estimator": Parameter("The model that each member is a copy of; None means a soop tree.", ESTIMATOR, NONE),
+    "estimators": Parameter("Pairs of a name and a model, which may be a FrozenEstimator, or 'drop'.", SEQUENCE),
+    "final_estimator": Parameter(
+        "The model that learns from the members' predictions; None means a logistic or a linear regression.",
+        ESTIMATOR,
+        NONE,
+    ),
+    "flatten_transform": Parameter("Whether `transform` puts the members' probabilities side by side.", BOOLEAN),
     "l2_regularization": Parameter(
         "Added to a leaf's hessian, which shrinks the values of small leaves.", real("[0, inf)")
     ),
     "learning_rate": Parameter("The factor on each tree's values.", real("(0, inf)")),
-    "loss": Parameter("What boosting minimises.", one_of("squared_error")),
+    "loss": Parameter(
+        "What boosting minimises. A function takes the targets and the scores, and returns gradients and hessians.",
+        one_of("squared_error"),
+    ),
     "max_bins": Parameter("The most bins for a numeric column's values. Gaps get one more.", integer(2, 255)),
     "max_depth": Parameter("The most splits from the root to a leaf.", integer(1), NONE),
     "max_features": Parameter(
@@ -105,7 +136,7 @@ PARAMETERS = {
         "The most leaves in a tree. The splits that gain most are made first.", integer(2), NONE
     ),
     "max_samples": Parameter(
-        "The number or share of rows that each tree draws; None means as many as there are.",
+        "The number or share of rows that each member draws; None means as many as there are.",
         integer(1),
         share(f"(0, {MOST_DRAWS_A_ROW}]"),
         NONE,
@@ -126,7 +157,7 @@ PARAMETERS = {
         MAPPING,
         NONE,
     ),
-    "n_estimators": Parameter("The number of trees, or of rounds in boosting.", integer(1, 10_000_000)),
+    "n_estimators": Parameter("The number of members, or of rounds in boosting.", integer(1, 10_000_000)),
     "n_iter_no_change": Parameter(
         "Stop after this many rounds without progress on validation rows, and keep the best round. None means no "
         "early stopping, or 30 rounds if fit is given X_val.",
@@ -140,10 +171,14 @@ PARAMETERS = {
         NONE,
     ),
     "oob_score": Parameter(
-        "Whether to score each row by the trees that left it out: by accuracy, R², or a function of the true and "
+        "Whether to score each row by the members that left it out: by accuracy, R², or a function of the true and "
         "predicted targets.",
         BOOLEAN,
         CALLABLE,
+    ),
+    "passthrough": Parameter("Whether the final model also sees the table's own columns.", BOOLEAN),
+    "quantile": Parameter(
+        "The level of the quantile loss, or several in rising order.", real("(0, 1)"), SEQUENCE, NONE
     ),
     "random_state": Parameter(
         "The seed. None takes one from NumPy's global generator.",
@@ -151,9 +186,27 @@ PARAMETERS = {
         GENERATOR,
         NONE,
     ),
-    "subsample": Parameter("The chance of each row to take part in each tree.", real("(0, 1]")),
+    "sampling": Parameter(
+        "Whether a member is given the row weights, or rows drawn by those weights. 'auto' resamples in regression "
+        "and for a model that takes no weights.",
+        one_of("auto", "reweight", "resample"),
+    ),
+    "scoring": Parameter(
+        "A scikit-learn scorer or its name, for `curves_` and early stopping; None means the loss.",
+        Form("a str", lambda value: isinstance(value, str)),
+        CALLABLE,
+        NONE,
+    ),
+    "stack_method": Parameter(
+        "What the members are asked for; 'auto' means the first of the others that a member has.",
+        one_of("auto", "predict_proba", "decision_function", "predict"),
+    ),
+    "subsample": Parameter("The chance of each row to take part in each round.", real("(0, 1]")),
     "tol": Parameter(
         "The share of the validation loss that a round must take off to count as progress.", real("[0, 1)")
+    ),
+    "tweedie_power": Parameter(
+        "The power of the mean that the variance follows: 1 is Poisson, 2 is gamma.", real("[1, 2]")
     ),
     "validation_fraction": Parameter(
         "The share of rows held out for early stopping, if there is no X_val.", real("(0, 1)")
@@ -165,11 +218,16 @@ PARAMETERS = {
         NONE,
     ),
     "voting": Parameter(
-        "'soft' averages the trees' probabilities; with 'hard' each tree gives one vote, and probabilities are "
+        "'soft' averages the members' probabilities; with 'hard' each gives one vote, and probabilities are "
         "shares of the votes.",
         one_of("soft", "hard"),
     ),
+    "weights": Parameter("Each member's say; None means equal.", SEQUENCE, NONE),
 }
+
+
+ESTIMATORS: dict[str, Any] = {}
+"""The classes that a model file may name."""
 
 
 def check_parameters(estimator: Any) -> None:
@@ -187,6 +245,7 @@ def with_parameters(**own: Parameter) -> Callable[[Class], Class]:
     def decorate(estimator: Any) -> Any:
         arguments = inspect.signature(estimator).parameters
         estimator._parameters = {name: own.get(name) or PARAMETERS[name] for name in arguments}
+        ESTIMATORS[estimator.__name__] = estimator
         lines = [inspect.cleandoc(estimator.__doc__ or ""), "", "Parameters", "----------"]
         for name, parameter in estimator._parameters.items():
             lines.append(f"{name} : {parameter.choices}, default={arguments[name].default!r}")

@@ -1,33 +1,74 @@
-"""An estimator as a model file's document."""
+"""An estimator as a model file's document. Members, and parameters that are estimators, nest inside it."""
 
 from typing import Any
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 
+from soop._estimators.parameters import check_parameters
 from soop._formats.container import FilePath, write_document
 from soop._formats.documents import describe_model, describe_schema
 
-
-def _saved_parameters(estimator: Any) -> dict[str, Any]:
-    parameters = {name: getattr(estimator, name) for name in estimator._parameters}
-    # A generator and a function are not data. Their stand-ins give the same trees if the model is fitted again.
-    if isinstance(parameters["random_state"], np.random.RandomState | np.random.Generator):
-        parameters["random_state"] = estimator._fitted.seed
-    if callable(parameters.get("oob_score")):
-        parameters["oob_score"] = True
-    return parameters
+# Functions and splitters are not data, and a fitted model no longer needs them.
+_STAND_INS = {"oob_score": True, "scoring": None, "loss": "custom"}
 
 
-def save_estimator(estimator: Any, path: FilePath) -> None:
+def _own_class(estimator: Any, title: str) -> type:
+    for each in type(estimator).__mro__:
+        if each.__module__.startswith("soop.") and "_parameters" in vars(each):
+            return each
+    raise TypeError(
+        f"This model cannot be saved, because {title} is a {type(estimator).__name__}, which is not a soop estimator. "
+        "Replace it with one, or use pickle."
+    )
+
+
+def _describe_parameter(name: str, value: Any, owner: Any) -> Any:
+    if value is None:
+        return None
+    if name == "estimators":
+        return [
+            [key, each if isinstance(each, str) else _describe_unfitted(each, f"its member {key!r}")]
+            for key, each in value
+        ]
+    if name in ("estimator", "final_estimator"):
+        return _describe_unfitted(value, f"its {name}")
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return owner._fitted.seed if owner.__sklearn_is_fitted__() else None  # which gives the same model again
+    if name == "cv" and not np.isscalar(value):
+        return None
+    return _STAND_INS[name] if callable(value) else value
+
+
+def _describe_unfitted(estimator: Any, title: str) -> dict[str, Any]:
+    if isinstance(estimator, FrozenEstimator):
+        return {"frozen": True}  # it stands among the fitted members
+    own_class = _own_class(estimator, title)
+    check_parameters(estimator)
+    parameters = {
+        name: _describe_parameter(name, getattr(estimator, name), estimator) for name in estimator._parameters
+    }
+    return {"estimator": own_class.__name__, "parameters": parameters}
+
+
+def _describe_fitted(estimator: Any, title: str) -> dict[str, Any]:
+    while isinstance(estimator, FrozenEstimator):
+        estimator = estimator.estimator
+    document = _describe_unfitted(estimator, title)
     fitted = estimator._fitted
-    own_class = next(each for each in type(estimator).__mro__ if "_parameters" in vars(each))
-    document = {
-        "estimator": own_class.__name__,
-        "parameters": _saved_parameters(estimator),
+    return document | {
         "schema": describe_schema(fitted.schema),
         "classes": fitted.classes,
         "seed": fitted.seed,
         "attributes": fitted.attributes,
-        "model": describe_model(fitted.model),
+        "model": fitted.model and describe_model(fitted.model),
+        "members": [
+            _describe_fitted(member, f"its member {estimator._title_of(number)}")
+            for number, member in enumerate(fitted.members)
+        ],
     }
-    write_document(path, document)
+
+
+def save_estimator(estimator: Any, path: FilePath) -> None:
+    estimator._fitted  # noqa: B018
+    write_document(path, _describe_fitted(estimator, "it"))

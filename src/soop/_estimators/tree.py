@@ -11,7 +11,7 @@ from soop._estimators.parameters import PARAMETERS, count_features, count_of, on
 from soop._fit.forest import fit_forest
 from soop._fit.training_set import TrainingSet
 from soop._formats.checks import require
-from soop._grow.bags import Bagging
+from soop._grow.bags import whole_table
 from soop._grow.deep.state import ENTROPY, GINI, SQUARED_ERROR, Rules
 from soop._model.structure import TreeStructure, describe_tree
 
@@ -20,23 +20,24 @@ CLASS_CRITERION = PARAMETERS["criterion"].narrowed(one_of("gini", "entropy", "lo
 _CRITERIA = {"gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY}
 
 
-def deep_rules(estimator: Any, training: TrainingSet, exact: bool) -> Rules:
-    """The rules of growth that a tree's or a forest's parameters stand for."""
+def deep_rules(estimator: Any, training: TrainingSet, n_columns: int) -> Rules:
+    """The rules of growth that a tree's parameters stand for, if it may use `n_columns` columns."""
     n_rows = len(training.rows)
     min_leaf_rows = min(count_of(estimator.min_samples_leaf, n_rows), n_rows)
     return Rules(
         criterion=_CRITERIA.get(estimator.criterion, SQUARED_ERROR),
         n_classes=training.n_classes,
-        max_features=count_features(estimator.max_features, training.table.n_columns),
+        max_features=count_features(estimator.max_features, n_columns),
         max_depth=int(estimator.max_depth or n_rows),
         max_leaves=int(estimator.max_leaf_nodes or 0),
         min_rows_to_split=max(count_of(estimator.min_samples_split, n_rows), 2 * min_leaf_rows),
         min_leaf_rows=min_leaf_rows,
         min_leaf_share=float(estimator.min_weight_fraction_leaf),
         min_gain=float(estimator.min_impurity_decrease),
-        hard_votes=getattr(estimator, "voting", "soft") == "hard",
-        balance_classes=getattr(estimator, "class_weight", None) == "balanced_subsample",
-        exact=exact,
+        hard_votes=False,
+        balance_classes=False,
+        exact=True,
+        random_cuts=False,
     )
 
 
@@ -48,12 +49,15 @@ class DecisionTree(Estimator):
         with self._progress() as progress:
             given = self._read_given(X, y, sample_weight)
             schema, training = self._training_set(given, given.rows)
-            rules, n_rows = deep_rules(self, training, exact=True), len(training.rows)
-            model = fit_forest(training, Bagging(given.seed, n_rows, n_rows, False), rules, 1, self.n_jobs, progress)
+            rules, bagging = (
+                deep_rules(self, training, len(schema.columns)),
+                whole_table(given.seed, len(training.rows), len(schema.columns)),
+            )
+            model = fit_forest(training, bagging, rules, 1, self.n_jobs, progress)
         return self._adopt(Fitted(schema, model, given.classes, given.seed, {"max_features_": rules.max_features}))
 
     def _check_loaded(self, fitted: Fitted) -> None:
-        require(fitted.model.n_trees == 1, "a decision tree holds several trees")
+        require(fitted.model and fitted.model.n_trees == 1, "a decision tree holds several trees")
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """The index of the leaf that each row reaches."""
@@ -62,7 +66,7 @@ class DecisionTree(Estimator):
     @functools.cached_property
     def tree_(self) -> TreeStructure:
         """The nodes, as arrays."""
-        return describe_tree(self._fitted.model, self._fitted.schema)
+        return describe_tree(self._model, self._fitted.schema)
 
     def get_depth(self) -> int:
         """The most splits from the root to a leaf."""
@@ -70,7 +74,7 @@ class DecisionTree(Estimator):
 
     def get_n_leaves(self) -> int:
         """The number of leaves."""
-        return (len(self._fitted.model.trees.nodes) + 1) // 2
+        return (len(self._model.trees.nodes) + 1) // 2
 
 
 @with_parameters(criterion=CLASS_CRITERION)

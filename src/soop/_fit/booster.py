@@ -8,13 +8,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from soop._fit.rounds import Post, Problem, run_rounds
+from soop._fit.rounds import Post, Rounds, run_rounds
 from soop._fit.training_set import TrainingSet
-from soop._grow.shallow.state import COLUMNS_A_WORD, LEVELS, Binned, Rules, bin_table, new_team
-from soop._loss.formulas import SOFTMAX
+from soop._grow.shallow.state import COLUMNS_A_WORD, LEVELS, Binned, Duties, Member, Rules, Team, bin_table, new_team
+from soop._loss.custom import Custom
+from soop._loss.formulas import HUBER, QUANTILE
+from soop._loss.line_search import room_for_residuals
 from soop._loss.losses import Loss
+from soop._loss.problem import BLOCK
 from soop._model.trees import Trees, join_trees, room_for_trees, take_trees
+from soop._runtime.memory import aligned_zeros
 from soop._runtime.threads import new_gate, run_threads, threads_for, usable_threads
+
+Floats = NDArray[np.float64]
 
 _MOST_BYTES_A_BATCH = 1 << 26
 _SECONDS_TO_JUDGE = 0.03
@@ -64,35 +70,29 @@ class Booster:
         training: TrainingSet,
         loss: Loss,
         rules: Rules,
-        start: NDArray[np.float64],
+        start: Floats,
         max_bins: int,
         seed: int,
         n_jobs: int | None,
     ) -> None:
-        """`start` holds the scores that all rows begin with."""
-        n_rows = len(training.rows)
-        n_threads = threads_for(10 * n_rows * training.table.n_columns, n_jobs)
-        self._data = bin_table(training.table, training.n_codes, training.rows, max_bins, seed, n_threads)
-        self._rules = rules
-        self._problem = Problem(
-            loss.formula,
-            seed,
-            np.empty(0) if training.n_classes else training.targets,
-            training.targets if training.n_classes else np.empty(0, np.int32),
-            np.empty(0) if training.weights is None else training.weights,
-            np.repeat(start[:, None], n_rows, axis=1),
-            np.empty((2, n_rows if loss.formula == SOFTMAX else 0)),
-        )
-        self.n_rounds = 0
+        """`start` holds the constant that each output begins with."""
+        n_threads = threads_for(10 * len(training.rows) * training.table.n_columns, n_jobs)
+        self._data = data = bin_table(training.table, training.n_codes, training.rows, max_bins, seed, n_threads)
+        self._rules, self._loss, self._seed, self._outcomes = rules, loss, seed, training.outcomes
+        self._problem = loss.problem(training.outcomes, training.outcomes.scores(start))
+        self.n_rounds = -1
         self._most_threads, self._retry_at = usable_threads(n_jobs), math.inf
         self._divide(self._most_threads)
-        data = self._data
         n_splits, most_codes = rules.max_leaves - 1, int(data.n_codes[data.kinds == LEVELS].max(initial=0))
         n_positions = n_splits * most_codes + int(data.n_codes[data.crowded].sum())
         self._room = (2 * n_splits + 1, n_splits, n_positions, 0)
-        self.most_rounds_at_once = max(
-            1, _MOST_BYTES_A_BATCH // (loss.n_outputs * (72 * n_splits + 2 * n_positions + 64))
-        )
+        n_bytes = loss.n_outputs * (72 * n_splits + 2 * n_positions + 64)
+        self.most_rounds_at_once = 1 if isinstance(loss, Custom) else max(1, _MOST_BYTES_A_BATCH // n_bytes)
+
+    @property
+    def scores(self) -> Floats:
+        """The training rows' current scores, of shape (outputs, rows)."""
+        return self._problem.scores
 
     def _divide(self, n_threads: int) -> None:
         """Share the coming rounds among up to this many threads."""
@@ -101,12 +101,15 @@ class Booster:
         )
         n_teams, n_members, by_rows = self._division
         # There is one team, or else teams of one that never wait, so a single gate serves all.
-        self._gate, self._threads = new_gate(), []
-        self._threads += [
-            thread
-            for _ in range(n_teams)
-            for thread in new_team(self._data, self._rules, self._gate, n_members, by_rows)
-        ]
+        self._gate = new_gate()
+        self._threads: list[tuple[Post, Team, Duties, Member]] = []
+        n_residuals = len(self._data.by_row) * (self._loss.formula in (QUANTILE, HUBER))
+        for number in range(n_teams):
+            for team, duties, member in new_team(self._data, self._rules, self._gate, n_members, by_rows):
+                residuals = room_for_residuals(n_residuals, self._outcomes.weights is not None)
+                scratch = aligned_zeros(2 * BLOCK, np.float64)
+                post = Post(self._gate, len(self._threads), n_teams * n_members, number, n_teams, scratch, residuals)
+                self._threads.append((post, team, duties, member))
 
     def _adapt(self, seconds: float, busy_seconds: float) -> None:
         """Threads that wait for each other stall when other work takes their cores, so use fewer for a while."""
@@ -118,27 +121,28 @@ class Booster:
             self._retry_at = math.inf
             self._divide(self._most_threads)
 
-    def run(self, n_rounds: int, while_waiting: Callable[[], None] | None) -> Trees:
-        """Boost for some more rounds, and return their trees."""
-        n_teams, n_members, _ = self._division
-        n_outputs, rounds = len(self._problem.scores), (self.n_rounds, self.n_rounds + n_rounds)
+    def run(self, n_rounds: int, while_waiting: Callable[[], None] | None) -> tuple[Trees, Floats]:
+        """Boost for some more rounds; return their trees and the sums after each. The first round, -1, has no trees."""
+        n_teams, (n_outputs, n_rows) = self._division.n_teams, self.scores.shape
         outputs_of = [np.arange(team, n_outputs, n_teams) for team in range(n_teams)]
-        grown = [room_for_trees(n_rounds * len(outputs), self._room) for outputs in outputs_of]
-
+        n_growing = n_rounds - (self.n_rounds < 0)
+        grown = [room_for_trees(n_growing * len(outputs), self._room) for outputs in outputs_of]
+        rounds = Rounds(self._seed, self._loss.level, self.n_rounds, np.zeros((n_rounds, 4, -(-n_rows // BLOCK))))
+        if isinstance(self._loss, Custom) and n_growing:
+            self._problem.given[:] = self._loss.for_round(self._outcomes, self.scores)
         busy_seconds, began = [], time.perf_counter()
 
         def work(thread: int) -> None:
-            cpu_began = time.thread_time()
-            team, duties, member = self._threads[thread]
-            post = Post(self._gate, thread, len(self._threads), thread // n_members, n_teams)
-            run_rounds(self._data, self._rules, self._problem, post, team, duties, member, rounds, grown[post.team])
+            cpu_began, (post, team, duties, member) = time.thread_time(), self._threads[thread]
+            run_rounds(self._data, self._rules, self._problem, rounds, post, team, duties, member, grown[post.team])
             busy_seconds.append(time.thread_time() - cpu_began)
 
         run_threads(work, len(self._threads), self._gate, while_waiting)
-        if self.n_rounds:  # the first rounds may have waited for the compiler
+        if self.n_rounds >= 0:  # the first call may have waited for the compiler
             self._adapt(time.perf_counter() - began, sum(busy_seconds))
         self.n_rounds += n_rounds
-        if n_teams == 1:
-            return join_trees(grown)
-        numbers = [(np.arange(n_rounds)[:, None] * n_outputs + outputs).ravel() for outputs in outputs_of]
-        return take_trees(join_trees(grown), np.argsort(np.concatenate(numbers)))
+        trees = join_trees(grown)
+        if n_teams > 1:
+            numbers = [(np.arange(n_growing)[:, None] * n_outputs + outputs).ravel() for outputs in outputs_of]
+            trees = take_trees(trees, np.argsort(np.concatenate(numbers)))
+        return trees, rounds.sums.sum(axis=2)

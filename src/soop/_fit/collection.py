@@ -4,7 +4,7 @@ import threading
 
 import numpy as np
 
-from soop._model.trees import SECTIONS, Trees, count_trees, join_trees, room_for_trees
+from soop._model.trees import SECTIONS, Trees, count_trees, join_trees, room_for_trees, sections_of
 
 
 class Collection:
@@ -33,11 +33,11 @@ class Collection:
                 # A forest's trees are of like size, and room that is never written to takes no memory.
                 array = np.empty(int(end * (1.25 * count_trees(self._trees) / stop)), array.dtype)
                 array[:begin] = self._trees[field][:begin]
-                self._trees = self._trees._replace(**{Trees._fields[field]: array})
+                self._trees = Trees._make(array if k == field else old for k, old in enumerate(self._trees))
             array[begin:end].view(np.uint8)[:] = part[field].view(np.uint8)
         self._n_stored = stop
 
     def finish(self) -> Trees:
-        for array, section in zip(self._trees, SECTIONS, strict=False):
+        for array, section in sections_of(self._trees):
             array.resize(self._trees.starts[-1, section], refcheck=False)
         return self._trees

@@ -1,80 +1,111 @@
-"""Fitting independent deep trees, and finding the rows that each left out."""
+"""Fitting deep trees, and scoring them on the rows that each left out."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from soop._data.table import Rows, Table
 from soop._fit.collection import Collection
 from soop._fit.progress import Progress
 from soop._fit.training_set import TrainingSet, unit_of
 from soop._grow.bags import Bagging, bag_counts
 from soop._grow.deep.grow import grow_trees
-from soop._grow.deep.state import Ranked, Rules, Workspace, new_workspace, rank_table
+from soop._grow.deep.state import Rules, Workspace, new_workspace, rank_table
 from soop._model.model import Model
 from soop._model.trees import Trees, room_for_trees, scale_leaves, slice_trees
 from soop._runtime.threads import new_gate, run_tasks, threads_for
 
+Floats = NDArray[np.float64]
+
 _NANOSECONDS_A_TASK = 2_000_000
-_NANOSECONDS_UNWATCHED = 20_000_000
+NANOSECONDS_UNWATCHED = 20_000_000
 
 
-def _room_for_one_tree(data: Ranked, bagging: Bagging, rules: Rules) -> tuple[int, int, int, int]:
-    n_rows = min(bagging.n_rows, bagging.n_draws)
-    n_leaves = min(max(n_rows // rules.min_leaf_rows, 1), rules.max_leaves or n_rows, 1 << min(rules.max_depth, 40))
-    n_shares = min(n_rows, n_leaves * rules.n_classes) if rules.n_classes > 2 else 0
-    return 2 * n_leaves - 1, len(data.categories), int(data.n_codes.sum()), n_shares
+class Nursery:
+    """A table ranked once, from which threads grow any number of deep trees."""
+
+    def __init__(self, training: TrainingSet, bagging: Bagging, rules: Rules, n_trees: int, n_jobs: int | None) -> None:
+        """`n_trees` is how many may be grown side by side."""
+        n_rows, self._unit = len(training.rows), unit_of(training)
+        depth = min(rules.max_depth, np.log2(n_rows) + 1)
+        self.nanoseconds_a_tree = n_rows * depth * (rules.max_features + 3) * (4 if rules.exact else 0.7)
+        self.n_threads = threads_for(n_trees * self.nanoseconds_a_tree + 10 * n_rows * bagging.n_columns, n_jobs)
+        self.trees_at_once = int(
+            max(1, min(_NANOSECONDS_A_TASK / self.nanoseconds_a_tree, n_trees / self.n_threads / 4))
+        )
+        self.gate = new_gate()
+        self._training, self._bagging = training, bagging
+        self._rules = rules._replace(min_gain=rules.min_gain / self._unit / self._unit)
+        targets = training.targets if self._unit == 1 else training.targets / self._unit
+        self._data = rank_table(
+            training.table, training.n_codes, training.rows, targets, training.weights, rules, self.n_threads
+        )
+        self._workspaces: dict[int, tuple[Workspace, Trees]] = {}
+
+    def _room_for_one_tree(self) -> tuple[int, int, int, int]:
+        rules, n_rows = self._rules, min(self._bagging.n_rows, self._bagging.n_draws)
+        n_leaves = min(max(n_rows // rules.min_leaf_rows, 1), rules.max_leaves or n_rows, 1 << min(rules.max_depth, 40))
+        n_shares = min(n_rows, n_leaves * rules.n_classes) if rules.n_classes > 2 else 0
+        return 2 * n_leaves - 1, len(self._data.categories), int(self._data.n_codes.sum()), n_shares
+
+    def reweigh(self, weights: Floats) -> None:
+        """Give the training rows new weights, of which some may be zero."""
+        self._data = self._data._replace(weights=weights.take(self._data.places))
+
+    def grow(self, first: int, count: int, thread: int) -> Trees:
+        """Up to `trees_at_once` trees, as a view that the thread's next call overwrites."""
+        if thread not in self._workspaces:
+            room = room_for_trees(self.trees_at_once, self._room_for_one_tree())
+            self._workspaces[thread] = new_workspace(self._data, self._rules, thread), room
+        work, room = self._workspaces[thread]
+        grow_trees(self._data, self._bagging, self._rules, first, count, work, self.gate, room)
+        grown = slice_trees(room, 0, count)
+        scale_leaves(grown, self._unit)
+        return grown
+
+    @property
+    def n_grown(self) -> float:
+        return sum(work.progress[0] for work, _ in list(self._workspaces.values()))
+
+    def average(self, trees: Trees) -> Model:
+        n_classes = self._training.n_classes
+        offset, link = np.zeros(n_classes if n_classes > 2 else 1), "complement" if n_classes == 2 else "identity"
+        return Model(trees, self._training.n_codes, offset, link, is_mean=True)
 
 
 def fit_forest(
     training: TrainingSet, bagging: Bagging, rules: Rules, n_trees: int, n_jobs: int | None, progress: Progress
 ) -> Model:
-    n_rows = len(training.rows)
-    unit = unit_of(training)
-    targets = training.targets if unit == 1 else training.targets / unit
-    rules = rules._replace(min_gain=rules.min_gain / unit / unit)
-    depth = min(rules.max_depth, np.log2(n_rows) + 1)
-    tree_cost = n_rows * depth * (rules.max_features + 3) * (4 if rules.exact else 0.7)
-    n_threads = threads_for(n_trees * tree_cost + 10 * n_rows * training.table.n_columns, n_jobs)
-    data = rank_table(training.table, training.n_codes, training.rows, targets, training.weights, rules, n_threads)
-
-    at_once = int(max(1, min(_NANOSECONDS_A_TASK / tree_cost, n_trees / (4 * n_threads))))
-    room = _room_for_one_tree(data, bagging, rules)
-    gate = new_gate()
-    workspaces: dict[int, tuple[Workspace, Trees]] = {}
-    collection = Collection(n_trees)
+    nursery, collection = Nursery(training, bagging, rules, n_trees, n_jobs), Collection(n_trees)
+    firsts = range(0, n_trees, nursery.trees_at_once)
 
     def grow(task: int, thread: int) -> None:
-        if thread not in workspaces:
-            workspaces[thread] = new_workspace(data, rules, thread), room_for_trees(at_once, room)
-        work, trees = workspaces[thread]
-        count = min(at_once, n_trees - task * at_once)
-        grow_trees(data, bagging, rules, task * at_once, count, work, gate, trees)
-        grown = slice_trees(trees, 0, count)
-        scale_leaves(grown, unit)
-        collection.add(task * at_once, grown)
+        collection.add(firsts[task], nursery.grow(firsts[task], min(firsts.step, n_trees - firsts[task]), thread))
 
     def show_progress() -> None:
-        progress.show(sum(work.progress[0] for work, _ in list(workspaces.values())) / n_trees)
+        progress.show(nursery.n_grown / n_trees)
 
-    n_tasks = -(-n_trees // at_once)
-    run_tasks(grow, n_tasks, n_threads, gate, show_progress if n_trees * tree_cost > _NANOSECONDS_UNWATCHED else None)
-    n_outputs = rules.n_classes if rules.n_classes > 2 else 1
-    link = "complement" if rules.n_classes == 2 else "identity"
-    return Model(collection.finish(), training.n_codes, np.zeros(n_outputs), link, is_mean=True)
+    is_long = n_trees * nursery.nanoseconds_a_tree > NANOSECONDS_UNWATCHED
+    run_tasks(grow, len(firsts), nursery.n_threads, nursery.gate, show_progress if is_long else None)
+    return nursery.average(collection.finish())
 
 
 def predict_out_of_bag(
-    model: Model, table: Table, rows: Rows, bagging: Bagging, n_jobs: int | None
-) -> NDArray[np.float64]:
-    """Each of the table's rows as predicted by the trees that did not train on it. Bags were drawn from `rows`."""
+    model: Model, training: TrainingSet, bagging: Bagging, n_jobs: int | None
+) -> tuple[Floats, Floats]:
+    """Each row of the table as predicted by the trees that did not train on it, and each tree's error."""
+    table, rows = training.table, training.rows
     in_bag = np.empty((model.n_trees, (table.n_rows + 7) // 8), np.uint8)
 
+    def over_table(values: NDArray[Any], elsewhere: Any) -> NDArray[Any]:
+        if len(rows) == table.n_rows:
+            return values
+        spread = np.full(table.n_rows, elsewhere, values.dtype)
+        spread[rows] = values
+        return spread
+
     def mark(tree: int, _: int) -> None:
-        drawn = bag_counts(bagging, tree) > 0
-        if len(rows) < table.n_rows:
-            among_rows, drawn = drawn, np.zeros(table.n_rows, bool)
-            drawn[rows] = among_rows
-        in_bag[tree] = np.packbits(drawn, bitorder="little")
+        in_bag[tree] = np.packbits(over_table(bag_counts(bagging, tree)[0] > 0, False), bitorder="little")
 
     run_tasks(mark, model.n_trees, threads_for(2 * model.n_trees * len(rows), n_jobs) if len(rows) > 20_000 else 1)
-    return model.predict_out_of_bag(table, in_bag, n_jobs)
+    return model.predict_out_of_bag(table, in_bag, over_table(training.targets.astype(np.float64), np.nan), n_jobs)

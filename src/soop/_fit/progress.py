@@ -11,7 +11,7 @@ _SECONDS_UNSEEN = 2.0
 
 def _someone_is_watching() -> bool:
     in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
-    return (in_notebook or (sys.stderr is not None and sys.stderr.isatty())) and not in_joblib_worker()
+    return (in_notebook or getattr(sys.stderr, "isatty", bool)()) and not in_joblib_worker()
 
 
 class Progress:
@@ -37,5 +37,7 @@ class Progress:
             from tqdm import tqdm
 
             layout = "{l_bar}{bar}| {remaining} left"
-            self._bar = tqdm(desc=self._title, total=1, initial=share_done, leave=False, bar_format=layout, miniters=0)
+            self._bar = tqdm(
+                desc=self._title, total=1, initial=min(share_done, 1), leave=False, bar_format=layout, miniters=0
+            )
         self._bar.update(min(share_done, 1) - self._bar.n)

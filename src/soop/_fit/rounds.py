@@ -1,91 +1,102 @@
-"""The kernel that runs rounds of boosting: gradients, then a tree for each output."""
+"""The kernel that runs rounds of boosting: gradients, a tree for each output, and the loss that is left."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from soop._grow.shallow.grow import grow_tree
+from soop._fit.leaf_search import current_width, search_leaves
+from soop._grow.shallow.grow import finish_tree, grow_tree
+from soop._grow.shallow.sampling import RowSample, is_sampled, sample_of_round
 from soop._grow.shallow.state import Binned, Duties, Member, Rules, Team
 from soop._grow.shallow.statistics import Peaks, quantise, size_bits
-from soop._loss import formulas
-from soop._loss.formulas import LOGISTIC, SOFTMAX, SQUARED_ERROR
+from soop._loss.formulas import HUBER, QUANTILE
+from soop._loss.line_search import Residuals
+from soop._loss.problem import BLOCK, Problem, evaluate, write_losses
 from soop._model.trees import Trees
+from soop._runtime.casts import int32
 from soop._runtime.compiler import inline, kernel, step
-from soop._runtime.maths import exp
+from soop._runtime.random import Stream, stream_key
+from soop._runtime.simd import LANES, first_lanes, lane_sum, load, splat, where
 from soop._runtime.threads import Gate, barrier
 
 Floats = NDArray[np.float64]
 
-
-class Problem(NamedTuple):
-    """The training rows' targets and current scores. Arrays that a loss does not need are empty."""
-
-    formula: int
-    seed: int
-    targets: Floats
-    labels: NDArray[np.int32]
-    weights: Floats
-    scores: Floats  # (outputs, rows)
-    top: Floats  # (2, rows): the highest score at the start of the round, and its class's probability
+ALL, LEFT_OUT, LEFT_OUT_NEXT, LEFT_OUT_WEIGHT = range(4)
+"""What is summed after a round: the loss of all rows, of those it left out, of those the next will leave out."""
 
 
 class Post(NamedTuple):
-    """A thread's place in the fit. Team `t` of `n_teams` grows the trees of every `n_teams`th output from `t`."""
+    """A thread's place in the fit, and its scratch. Team `t` grows every `n_teams`th output's trees, from `t`."""
 
     gate: Gate  # of all the threads
     thread: int
     n_threads: int
     team: int
     n_teams: int
+    scratch: Floats  # two blocks
+    residuals: Residuals
+
+
+class Rounds(NamedTuple):
+    seed: int
+    level: float  # see `Loss.level`
+    first: int
+    sums: Floats  # (rounds, 4, blocks)
 
 
 @step
-def _find_top(problem: Problem, start: int, stop: int) -> None:
-    for first in range(start, stop, 1024):
-        last = min(first + 1024, stop)
-        top, total = problem.top[0, first:last], problem.top[1, first:last]
-        top[:], total[:] = -np.inf, 0
-        for output in range(len(problem.scores)):
-            scores = problem.scores[output, first:last]
-            for i in range(len(top)):
-                top[i] = scores[i] if scores[i] > top[i] else top[i]
-        for output in range(len(problem.scores)):
-            scores = problem.scores[output, first:last]
-            for i in range(len(top)):
-                total[i] += exp(scores[i] - top[i])
-        for i in range(len(top)):
-            total[i] = 1 / total[i]
-
-
-@inline
-def _write_with(formula: int, problem: Problem, output: int, rows: tuple[int, int], out: NDArray[np.int32]) -> Peaks:
-    scores, n_outputs, is_weighted = problem.scores[output], len(problem.scores), len(problem.weights) > 0
-    gradient_peak = hessian_peak = unweighted_peak = np.int32(0)
-    for row in range(*rows):
-        if formula == SQUARED_ERROR:
-            gradient, hessian = formulas.squared_error(problem.targets[row], scores[row])
-        elif formula == LOGISTIC:
-            gradient, hessian = formulas.logistic(problem.labels[row] == 1, scores[row])
-        else:
-            is_this_class, top, share = problem.labels[row] == output, problem.top[0, row], problem.top[1, row]
-            gradient, hessian = formulas.softmax(is_this_class, scores[row], top, share, n_outputs)
-        unweighted_peak = max(unweighted_peak, size_bits(hessian))
-        if is_weighted:
-            gradient, hessian = gradient * problem.weights[row], hessian * problem.weights[row]
-        gradient_peak, hessian_peak = max(gradient_peak, size_bits(gradient)), max(hessian_peak, size_bits(hessian))
-        out[2 * row], out[2 * row + 1] = np.float32(gradient).view(np.int32), np.float32(hessian).view(np.int32)
+def _write_statistics(
+    problem: Problem, output: int, parameter: float, rows: tuple[int, int], scratch: Floats, out: NDArray[np.int32]
+) -> Peaks:
+    """Write weighted gradients and hessians as float32."""
+    gradient_peak = hessian_peak = unweighted_peak = int32(0)
+    for start in range(rows[0], rows[1], BLOCK):
+        stop = min(start + BLOCK, rows[1])
+        evaluate(problem, output, start, stop, parameter, scratch[:0], scratch)
+        for i in range(stop - start):
+            gradient, hessian = scratch[i], scratch[BLOCK + i]
+            unweighted_peak = max(unweighted_peak, size_bits(hessian))
+            if len(problem.weights):
+                gradient, hessian = gradient * problem.weights[start + i], hessian * problem.weights[start + i]
+            gradient_peak, hessian_peak = max(gradient_peak, size_bits(gradient)), max(hessian_peak, size_bits(hessian))
+            out[2 * (start + i)] = np.float32(gradient).view(np.int32)
+            out[2 * (start + i) + 1] = np.float32(hessian).view(np.int32)
     return Peaks(gradient_peak, hessian_peak, unweighted_peak)
 
 
 @step
-def _write_statistics(problem: Problem, output: int, rows: tuple[int, int], out: NDArray[np.int32]) -> Peaks:
-    """Write weighted gradients and hessians as float32. Each formula gets its own loop, which then vectorises."""
-    if problem.formula == SQUARED_ERROR:
-        return _write_with(SQUARED_ERROR, problem, output, rows, out)
-    if problem.formula == LOGISTIC:
-        return _write_with(LOGISTIC, problem, output, rows, out)
-    return _write_with(SOFTMAX, problem, output, rows, out)
+def _sum(values: Floats, size: int) -> float:
+    total = splat(0.0, LANES)
+    for first in range(0, size, LANES):
+        total += where(first_lanes(size - first), load(values, first, LANES), 0)
+    return lane_sum(total)
+
+
+@inline
+def _weight(problem: Problem, row: int) -> float:
+    return problem.weights[row] if len(problem.weights) else 1.0
+
+
+@step
+def _measure(problem: Problem, post: Post, sample: RowSample, next_sample: RowSample, sums: Floats) -> None:
+    n_rows, n_blocks = problem.scores.shape[1], sums.shape[1]
+    losses, chosen = post.scratch[:BLOCK], post.scratch[BLOCK:]
+    for block in range(n_blocks * post.thread // post.n_threads, n_blocks * (post.thread + 1) // post.n_threads):
+        start, size = block * BLOCK, min(BLOCK, n_rows - block * BLOCK)
+        write_losses(problem, start, start + size, losses)
+        for i in range(size if len(problem.weights) else 0):
+            losses[i] *= problem.weights[start + i]
+        sums[ALL, block] = _sum(losses, size)
+        if sample.share == 1:
+            continue
+        for i in range(size):
+            chosen[i] = 0.0 if is_sampled(next_sample, start + i) else losses[i]
+        sums[LEFT_OUT_NEXT, block] = _sum(chosen, size)
+        for i in range(size):
+            is_out = not is_sampled(sample, start + i)
+            losses[i], chosen[i] = losses[i] if is_out else 0.0, _weight(problem, start + i) if is_out else 0.0
+        sums[LEFT_OUT, block], sums[LEFT_OUT_WEIGHT, block] = _sum(losses, size), _sum(chosen, size)
 
 
 @kernel
@@ -93,22 +104,39 @@ def run_rounds(
     data: Binned,
     rules: Rules,
     problem: Problem,
+    rounds: Rounds,
     post: Post,
     team: Team,
     duties: Duties,
     member: Member,
-    rounds: tuple[int, int],
     trees: Trees,
 ) -> None:
-    """One thread's part in some rounds. Its team's trees are written to the start of `trees`."""
-    (n_outputs, n_rows), n_grown = problem.scores.shape, 0
-    for round_number in range(*rounds):
-        if problem.formula == SOFTMAX:
-            barrier(post.gate, post.n_threads)
-            _find_top(problem, n_rows * post.thread // post.n_threads, n_rows * (post.thread + 1) // post.n_threads)
-            barrier(post.gate, post.n_threads)
-        for output in range(post.team, n_outputs, post.n_teams):
-            scales = quantise(team, duties, _write_statistics(problem, output, duties.scored, team.statistics))
-            number, scores = round_number * n_outputs + output, problem.scores[output]
-            grow_tree(data, rules, team, duties, member, scales, problem.seed, number, output, scores, trees, n_grown)
+    """One thread's part in some rounds. Its team's trees go to the start of `trees`. Round -1 only measures."""
+    seed, n_outputs, n_grown = rounds.seed, len(problem.scores), 0
+    for number in range(rounds.first, rounds.first + len(rounds.sums)):
+        sample = sample_of_round(seed, number, rules.subsample)
+        for output in range(post.team, n_outputs if number >= 0 else 0, post.n_teams):
+            parameter, key = problem.parameters[output], stream_key(seed, Stream.FEATURES, number * n_outputs + output)
+            if problem.formula == HUBER:
+                parameter = current_width(
+                    problem, rounds.level, stream_key(seed, Stream.RESIDUAL_SAMPLE, number), post.residuals
+                )
+            scales = quantise(
+                team,
+                duties,
+                _write_statistics(problem, output, parameter, duties.scored, post.scratch, team.statistics),
+            )
+            n_leaves = grow_tree(data, rules, team, duties, member, scales, sample, key, trees, n_grown)
+            if problem.formula == QUANTILE or problem.formula == HUBER:
+                search_leaves(problem, output, parameter, team, duties, member, n_leaves, post.residuals)
+            finish_tree(rules, duties, member, n_leaves, output, problem.scores[output], trees, n_grown)
             n_grown += 1
+        barrier(post.gate, post.n_threads)
+        _measure(
+            problem,
+            post,
+            sample,
+            sample_of_round(seed, number + 1, rules.subsample),
+            rounds.sums[number - rounds.first],
+        )
+        barrier(post.gate, post.n_threads)

@@ -1,19 +1,31 @@
-"""Early stopping: holding rows out, and following the loss on them."""
+"""Holding rows out, and knowing when a loss has stopped falling."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from soop._data.table import Rows, Table
-from soop._fit.training_set import TrainingSet
-from soop._loss.losses import Loss
-from soop._model.model import Model
+from soop._data.table import Rows
 from soop._runtime.random import Stream, uniforms
+
+
+def _shuffle_by_class(rows: Rows, labels: NDArray[Any] | None, seed: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    groups = np.zeros(len(rows), np.int32) if labels is None else labels[rows]
+    return groups, np.argsort(groups + uniforms(seed, Stream.VALIDATION, len(rows)) / 2)
+
+
+def deal_folds(rows: Rows, labels: NDArray[Any] | None, n_folds: int) -> list[tuple[Rows, Rows]]:
+    """Training and test rows for each fold. The shuffle is always the same, and spreads each class evenly."""
+    if len(rows) < n_folds:
+        raise ValueError(f"{n_folds} folds need as many rows, but n_samples={len(rows)}. Lower cv.")
+    folds = np.empty(len(rows), np.intp)
+    folds[_shuffle_by_class(rows, labels, 0)[1]] = np.arange(len(rows)) % n_folds
+    return [(rows[folds != fold], rows[folds == fold]) for fold in range(n_folds)]
 
 
 def hold_out(rows: Rows, labels: NDArray[np.int32] | None, share: float, seed: int) -> tuple[Rows, Rows]:
     """The rows to train on and those to validate on. Each class gives its share, but keeps a row to train on."""
-    groups = np.zeros(len(rows), np.int32) if labels is None else labels[rows]
-    order = np.argsort(groups + uniforms(seed, Stream.VALIDATION, len(rows)) / 2)
+    groups, order = _shuffle_by_class(rows, labels, seed)
     sizes = np.bincount(groups)
     ends = np.cumsum(sizes)
     quotas = np.minimum(np.diff(np.ceil(ends * share - 1e-9), prepend=0), sizes - 1)
@@ -27,39 +39,26 @@ def hold_out(rows: Rows, labels: NDArray[np.int32] | None, share: float, seed: i
     return rows[~held], rows[held]
 
 
-class Watch:
-    """Follows the validation loss round by round. Round 0 is the starting constant."""
+class Patience:
+    """Follows a loss round by round. Round 0 is the starting constant."""
 
-    def __init__(
-        self, validation: TrainingSet, loss: Loss, patience: int, tolerance: float, n_jobs: int | None
-    ) -> None:
+    def __init__(self, n_rounds: int, tolerance: float) -> None:
         """A round counts as progress if it takes more than the share `tolerance` off the loss of the last such."""
-        self._validation, self._loss, self._patience, self._tolerance = validation, loss, patience, tolerance
-        self._n_jobs = n_jobs
-        table, rows = validation.table, validation.rows
-        self._table = table if len(rows) == table.n_rows else Table([column[rows] for column in table.columns])
-        self._scores = np.zeros((len(rows), loss.n_outputs))
+        self._n_rounds, self._tolerance = n_rounds, tolerance
+        self._losses: list[float] = []
         self._last_progress = 0
-        self.losses: list[float] = []
+
+    def record(self, loss: float) -> None:
+        self._losses.append(np.inf if np.isnan(loss) else loss)
+        mark = self._losses[self._last_progress]
+        if loss < mark and mark - loss > self._tolerance * min(abs(mark), abs(loss)):
+            self._last_progress = len(self._losses) - 1
+
+    @property
+    def rounds_left(self) -> int:
+        """Before it runs out, if there is no more progress."""
+        return self._n_rounds - (len(self._losses) - 1 - self._last_progress)
 
     @property
     def best_round(self) -> int:
-        return int(np.argmin(self.losses[1:])) + 1
-
-    @property
-    def rounds_until_verdict(self) -> int:
-        return self._patience - (len(self.losses) - 1 - self._last_progress)
-
-    def _record(self) -> None:
-        losses = self._loss.of_rows(self._validation.targets, self._scores)
-        self.losses.append(float(np.average(losses, weights=self._validation.weights)))
-        if self.losses[-1] < self.losses[self._last_progress] * (1 - self._tolerance):
-            self._last_progress = len(self.losses) - 1
-
-    def begin(self, start: NDArray[np.float64]) -> None:
-        self._scores[:] = start
-        self._record()
-
-    def follow(self, rounds: Model) -> None:
-        for _ in rounds.add_rounds(self._table, self._scores, self._n_jobs):
-            self._record()
+        return int(np.argmin(self._losses[1:])) + 1

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._data.table import Rows, Table
+from soop._loss.losses import Outcomes
 
 Floats = NDArray[np.float64]
 
-_LIGHTEST = 1e-100  # of the mean weight; keeps products of weights from underflowing
+LIGHTEST = 1e-100  # of the mean weight; keeps products of weights from underflowing
 
 
 class TrainingSet(NamedTuple):
@@ -21,6 +22,11 @@ class TrainingSet(NamedTuple):
     targets: NDArray[Any]
     weights: Floats | None  # of mean 1, or None if all are equal
     n_classes: int  # 0 in regression
+    initial: Floats | None = None  # (rows, outputs): scores that boosting adds to
+
+    @property
+    def outcomes(self) -> Outcomes:
+        return Outcomes(self.targets, self.weights, self.initial)
 
 
 def weighted_rows(n_rows: int, weights: Floats | None) -> Rows:
@@ -34,7 +40,7 @@ def select_rows(
     if len(rows) < table.n_rows:
         targets, weights = targets[rows], None if weights is None else weights[rows]
     if weights is not None:
-        weights = None if weights.min() == weights.max() else np.maximum(weights / weights.mean(), _LIGHTEST)
+        weights = None if weights.min() == weights.max() else np.maximum(weights / weights.mean(), LIGHTEST)
     return TrainingSet(table, n_codes, rows, targets, weights, n_classes)
 
 

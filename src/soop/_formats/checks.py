@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from soop._model.trees import NODES, POSITIONS, RECODINGS, SECTIONS, SHARES, Trees, tree_of
+from soop._model.trees import NODES, POSITIONS, RECODINGS, SHARES, Trees, sections_of, tree_of
 
 
 def require(condition: Any, fault: str) -> None:
@@ -21,7 +21,7 @@ def check_trees(trees: Trees, n_codes: NDArray[np.int64], n_outputs: int) -> Non
     starts = trees.starts
     require(starts.shape[0] > 1 and starts.shape[1] == 4, "there are no trees")
     require(np.all(starts[0] == 0) and np.all(starts[1:] >= starts[:-1]), "the trees are out of order")
-    lengths_match = [starts[-1, section] == len(array) for array, section in zip(trees, SECTIONS, strict=False)]
+    lengths_match = [starts[-1, section] == len(array) for array, section in sections_of(trees)]
     require(lengths_match, "the trees' sizes do not add up")
     sizes = np.diff(starts, axis=0)
     require(sizes[:, NODES] % 2 == 1, "a tree has an impossible number of nodes")

@@ -30,7 +30,6 @@ def _read_column(entry: dict[str, Any]) -> Column:
 
 def read_schema(document: dict[str, Any]) -> Schema:
     names, columns = document["names"], [_read_column(entry) for entry in document["columns"]]
-    require(len(columns) > 0, "there are no columns")
     check_limit("columns", len(columns), "it")
     if names is not None:
         require(isinstance(names, list) and all(isinstance(name, str) for name in names), "a name is not text")
@@ -63,6 +62,7 @@ def read_array(stored: Any, dtype: Any, n_dimensions: int = 1) -> NDArray[Any]:
 
 
 def read_model(document: dict[str, Any], schema: Schema) -> Model:
+    require(len(schema.columns) > 0, "there are no columns")
     link, is_mean, offset = document["link"], document["is_mean"], read_array(document["offset"], np.float64)
     require(link in LINKS and isinstance(is_mean, bool), "the way that trees combine is unknown")
     require(len(offset) == 1 or (len(offset) > 1 and link not in TWO_CLASS_LINKS), "the outputs do not suit the link")

@@ -65,6 +65,17 @@ def rank_apart(values: NDArray[np.float64], size: int, out: NDArray[np.int32], t
         taken[tied] += 1
 
 
+@step
+def spread_evenly(scores: NDArray[np.float64], gap: int, out: NDArray[Any]) -> None:
+    """Fill `out` with the scores scaled to the integers below `gap`, and with `gap` for NaN."""
+    lowest, highest = np.inf, -np.inf
+    for score in scores[: len(out)]:
+        lowest, highest = score if score < lowest else lowest, score if score > highest else highest
+    scale = (gap - 1) / max(highest - lowest, 1e-300)
+    for i in range(len(out)):
+        out[i] = gap if np.isnan(scores[i]) else int((scores[i] - lowest) * scale + 0.5)
+
+
 @inline
 def draw_next(pool: NDArray[np.int32], n_drawn: int, key: int) -> int:
     """Draw without replacement: move a random one of the items from `n_drawn` on to that place, and return it."""

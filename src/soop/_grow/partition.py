@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from soop._runtime.casts import int64
 from soop._runtime.compiler import inline
 from soop._runtime.permute import store_chosen
 from soop._runtime.simd import LANES, as_bits, first_lanes, load, store
@@ -20,7 +21,7 @@ def partition(array: NDArray[Any], start: int, size: int, sides: NDArray[np.uint
     left, right = start, 0
     for first in range(0, size, LANES):
         items, inside = load(array, start + first, LANES), as_bits(first_lanes(size - first))
-        goes_left = np.int64(sides[first // LANES])
+        goes_left = int64(sides[first // LANES])
         left = store_chosen(array, left, items, goes_left & inside)
         right = store_chosen(spare, right, items, ~goes_left & inside)
     for first in range(0, right, LANES):

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from soop._runtime.compiler import inline
 
+FEWEST_ROWS = 3
+"""A level with too few rows to judge it by is treated as a gap."""
+
 _MOST_SMOOTHING = 1000.0
 
 

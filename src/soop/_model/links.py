@@ -32,11 +32,36 @@ def _softmax(scores: Floats, out: Floats) -> None:
     np.divide(odds, sum(odds), out=out.T)
 
 
+def _exponential(scores: Floats, out: Floats) -> None:
+    np.exp(scores, out=out)
+
+
+def _ordered(scores: Floats, out: Floats) -> None:
+    """Sorting quantiles that cross never raises their summed pinball loss."""
+    out[:] = np.sort(scores, axis=1)
+
+
 LINKS: dict[str, Callable[[Floats, Floats], None]] = {
     "identity": _identity,
     "complement": _complement,
     "logistic": _logistic,
     "softmax": _softmax,
+    "double logistic": lambda scores, out: _logistic(2 * scores, out),
+    "double softmax": lambda scores, out: _softmax(2 * scores, out),
+    "exponential": _exponential,
+    "ordered": _ordered,
 }
-TWO_CLASS_LINKS = ("complement", "logistic")
+TWO_CLASS_LINKS = ("complement", "logistic", "double logistic")
 """These turn one output into the probabilities of two classes."""
+CLASS_LINKS = (*TWO_CLASS_LINKS, "softmax", "double softmax")
+
+
+def width_of(link: str, n_outputs: int) -> int:
+    """The number of columns in a prediction."""
+    return 2 if link in TWO_CLASS_LINKS else n_outputs
+
+
+def apply_link(link: str, scores: Floats) -> Floats:
+    out = np.empty((len(scores), width_of(link, scores.shape[1])))
+    LINKS[link](scores, out)
+    return out

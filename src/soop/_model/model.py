@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._data.table import Table
-from soop._model.links import LINKS, TWO_CLASS_LINKS
+from soop._model.links import LINKS, apply_link, width_of
 from soop._model.replay import Replayer
 from soop._model.replay_plan import make_plan
-from soop._model.trees import Trees, count_trees, list_splits, slice_trees
-from soop._model.walk import Results, Walker
-from soop._runtime.threads import run_on_ranges, threads_for
+from soop._model.trees import Trees, count_trees, join_trees, list_splits, slice_trees
+from soop._model.walk import Bags, Results, Walker
+from soop._runtime.threads import run_on_ranges, run_tasks, threads_for
 
 Floats = NDArray[np.float64]
 
@@ -40,8 +40,7 @@ class Model:
 
     @property
     def width(self) -> int:
-        """The number of columns in a prediction."""
-        return 2 if self.link in TWO_CLASS_LINKS else len(self.offset)
+        return width_of(self.link, len(self.offset))
 
     @functools.cached_property
     def _walker(self) -> Walker:
@@ -52,12 +51,24 @@ class Model:
         plan = make_plan(self.trees, self.n_codes)
         return None if plan is None else Replayer(plan)
 
+    def with_trees(self, trees: Trees) -> "Model":
+        return dataclasses.replace(self, trees=trees)
+
     def part(self, start: int, stop: int) -> "Model":
         """The model made of some consecutive trees."""
-        return dataclasses.replace(self, trees=slice_trees(self.trees, start, stop))
+        return self.with_trees(slice_trees(self.trees, start, stop))
 
-    def predict(self, table: Table, n_jobs: int | None, linked: bool = True) -> Floats:
-        """Predictions, or the scores before the link."""
+    def on_columns(self, columns: NDArray[np.intp]) -> "Model":
+        """The same model for a table of just these columns, in rising order, among which are all that it reads."""
+        trees, n_columns = join_trees([self.trees]), len(self.n_codes)
+        sources = trees.nodes["source"]
+        moved = np.where(sources < n_columns, np.searchsorted(columns, sources), sources - n_columns + len(columns))
+        sources[:] = np.where(trees.nodes["link"] == 0, sources, moved)
+        trees.recodings["column"] = np.searchsorted(columns, trees.recodings["column"])
+        return dataclasses.replace(self, trees=trees, n_codes=self.n_codes[columns])
+
+    def predict(self, table: Table, n_jobs: int | None, linked: bool = True, initial: Floats | None = None) -> Floats:
+        """Predictions, or the scores before the link. `initial` is added to each row's scores."""
         replayer = self._replayer if table.n_rows >= _FEWEST_ROWS_TO_REPLAY else None
         scores = np.empty((table.n_rows, len(self.offset)))
         out = np.empty((table.n_rows, self.width)) if linked and self.link != "identity" else scores
@@ -65,6 +76,8 @@ class Model:
         def predict_range(start: int, stop: int) -> None:
             part = scores[start:stop]
             part[:] = 0 if self.is_mean else self.offset
+            if initial is not None:
+                part += initial[start:stop]
             if replayer:
                 replayer.run(table, start, stop, scores)
             else:
@@ -78,11 +91,6 @@ class Model:
         _run(predict_range, table, replayer or self._walker, n_jobs)
         return out
 
-    def apply_link(self, scores: Floats) -> Floats:
-        out = np.empty((len(scores), self.width))
-        LINKS[self.link](scores, out)
-        return out
-
     def _walk(self, table: Table, results: Results, n_jobs: int | None) -> None:
         _run(lambda start, stop: self._walker.run(table, start, stop, results), table, self._walker, n_jobs)
 
@@ -93,16 +101,33 @@ class Model:
         return leaves
 
     def add_rounds(self, table: Table, scores: Floats, n_jobs: int | None) -> Iterator[Floats]:
-        """Add one tree for each output at a time to `scores`, which is yielded after each such round."""
-        for start in range(0, self.n_trees, len(self.offset)):
-            self.part(start, start + len(self.offset))._walk(table, Results(scores), n_jobs)
+        """Add one tree for each output at a time to `scores`, and yield it after each round."""
+        size = len(self.offset)
+        for start in range(0, self.n_trees, size):
+            self.part(start, start + size)._walk(table, Results(scores), n_jobs)
             yield scores
 
-    def predict_out_of_bag(self, table: Table, in_bag: NDArray[np.uint8], n_jobs: int | None) -> Floats:
-        """Each row's prediction by the trees whose bit for it is clear; NaN if there are none."""
+    def predict_out_of_bag(
+        self, table: Table, in_bag: NDArray[np.uint8], targets: Floats, n_jobs: int | None
+    ) -> tuple[Floats, Floats]:
+        """Each row's prediction by the trees whose bit for it is clear, and each tree's mean error on those rows.
+
+        Rows whose target is NaN have no part in the errors. What has nothing to average over is NaN.
+        """
         sums, counts = np.zeros((table.n_rows, len(self.offset))), np.zeros(table.n_rows, np.int32)
-        self._walk(table, Results(sums, in_bag=in_bag, counts=counts), n_jobs)
-        return self.apply_link(sums / np.where(counts, counts, np.nan)[:, None] + self.offset)
+        # The ranges do not depend on the threads, so neither do the last bits of the sums of errors.
+        cuts = np.linspace(0, table.n_rows, min(table.n_rows // 1024 + 1, 1024) + 1).astype(int).tolist()
+        errors = np.zeros((len(cuts) - 1, self.n_trees, 2))
+        n_classes = 0 if self.width == 1 else self.width
+
+        def walk_range(index: int, _: int) -> None:
+            bags = Bags(in_bag, counts, targets, n_classes, errors[index])
+            self._walker.run(table, cuts[index], cuts[index + 1], Results(sums, bags=bags))
+
+        run_tasks(walk_range, len(errors), threads_for(self._walker.nanoseconds_a_row * table.n_rows / 2, n_jobs))
+        total, n_scored = errors.sum(axis=0).T
+        means = sums / np.where(counts, counts, np.nan)[:, None] + self.offset
+        return apply_link(self.link, means), total / np.where(n_scored, n_scored, np.nan)
 
     @functools.cached_property
     def split_counts(self) -> NDArray[np.int64]:
@@ -123,7 +148,7 @@ class Model:
 
 def _rebuild(trees: Trees, *fields: Any) -> Model:
     # Read-only or memory-mapped arrays would each make Numba compile the kernels again.
-    return Model(Trees(*(np.require(array, requirements="CAWE") for array in trees)), *fields)
+    return Model(Trees._make(np.require(array, requirements=["C", "A", "W", "E"]) for array in trees), *fields)
 
 
 def _run(task: Any, table: Table, predictor: Walker | Replayer, n_jobs: int | None) -> None:

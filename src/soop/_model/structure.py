@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._data.schema import Schema
+from soop._model.links import apply_link
 from soop._model.model import Model
 from soop._model.trees import list_splits
 
@@ -68,7 +69,7 @@ def describe_tree(model: Model, schema: Schema) -> TreeStructure:
         feature=feature,
         threshold=threshold,
         missing_go_to_left=(left >= 0) & (nodes["link"] & 1 == 0),
-        value=model.apply_link(scores)[:, None, :],
+        value=apply_link(model.link, scores)[:, None, :],
         n_node_samples=facts["rows"].astype(np.int64),
         weighted_n_node_samples=weights,
         node_count=len(nodes),

@@ -47,6 +47,11 @@ SECTIONS = (NODES, NODES, RECODINGS, POSITIONS, SHARES)
 """The column of `starts` that indexes each of the other arrays."""
 
 
+def sections_of(trees: Trees) -> list[tuple[Records, int]]:
+    """Each array but `starts`, with its section."""
+    return list(zip(trees[:-1], SECTIONS, strict=True))
+
+
 def count_trees(trees: Trees) -> int:
     return len(trees.starts) - 1
 
@@ -60,7 +65,7 @@ def room_for_trees(n_trees: int, room_each: Sequence[int]) -> Trees:
 def slice_trees(trees: Trees, start: int, stop: int) -> Trees:
     """A view of some consecutive trees."""
     first, last = trees.starts[start].tolist(), trees.starts[stop].tolist()
-    arrays = (array[first[section] : last[section]] for array, section in zip(trees, SECTIONS, strict=False))
+    arrays = (array[first[section] : last[section]] for array, section in sections_of(trees))
     return Trees(*arrays, trees.starts[start : stop + 1] - trees.starts[start])  # type: ignore[call-arg]
 
 
@@ -82,7 +87,7 @@ def take_trees(trees: Trees, order: NDArray[np.intp]) -> Trees:
     moves = trees.starts[order] - starts[:-1]
     arrays = (
         array.take(np.arange(starts[-1, section]) + np.repeat(moves[:, section], sizes[:, section]))
-        for array, section in zip(trees, SECTIONS, strict=False)
+        for array, section in sections_of(trees)
     )
     return Trees(*arrays, starts)  # type: ignore[call-arg]
 

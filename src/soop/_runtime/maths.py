@@ -24,7 +24,7 @@ def bit_length(value: int) -> int:
 @inline
 def scale_to(value: float, bits: int) -> float:
     """The largest power of two that keeps a positive `value` below 2 ** `bits`."""
-    whole_power = np.int64(np.float64(max(value, 1e-280)).view(np.int64) & _EXPONENT_MASK).view(np.float64)
+    whole_power = reinterpret(reinterpret(max(value, 1e-280), np.int64) & _EXPONENT_MASK, np.float64)
     return float(1 << (bits - 1)) / whole_power
 
 
@@ -38,24 +38,24 @@ def small_integers_as_floats(integers: Any) -> Any:
 def exp(power: float) -> float:
     """Correct to about nine digits. The power is clipped to ±700."""
     halvings = min(max(power, -700.0), 700.0) * (1 / _LN2)
-    rounded = np.float64(halvings + _ROUNDER)
+    rounded = halvings + _ROUNDER
     rest = (halvings - (rounded - _ROUNDER)) * _LN2
     square = rest * rest
     low = (1 + rest) + square * (1 / 2 + rest * (1 / 6))
     high = (1 / 24 + rest * (1 / 120)) + square * (1 / 720 + rest * (1 / 5040) + square * (1 / 40320))
-    whole_power = np.int64((rounded.view(np.int64) + 1023) << _MANTISSA_BITS).view(np.float64)
+    whole_power = reinterpret((reinterpret(rounded, np.int64) + 1023) << _MANTISSA_BITS, np.float64)
     return (low + square * square * high) * whole_power
 
 
 @inline
-def log(vector: Any) -> Any:
-    """The logarithm of positive float lanes, correct to about thirteen digits."""
-    bits = reinterpret(convert(vector, np.float64), np.int64)
+def log(value: Any) -> Any:
+    """The logarithm of a positive float or of each lane, correct to about thirteen digits."""
+    bits = reinterpret(convert(value, np.float64), np.int64)
     exponent = ((bits - _SQRT_HALF_BITS + (1024 << _MANTISSA_BITS)) >> _MANTISSA_BITS) - 1024
-    mantissa = convert(reinterpret(bits - (exponent << _MANTISSA_BITS), np.float64), vector)
+    mantissa = convert(reinterpret(bits - (exponent << _MANTISSA_BITS), np.float64), value)
     ratio = (mantissa - 1) / (mantissa + 1)
     square = ratio * ratio
-    series = square * (2 / 15)
-    for odd in (13, 11, 9, 7, 5, 3):
-        series = (series + 2 / odd) * square
-    return (series + 2) * ratio + convert(small_integers_as_floats(exponent), vector) * _LN2
+    fourth = square * square
+    low = (2 + square * (2 / 3)) + fourth * (2 / 5 + square * (2 / 7))
+    high = (2 / 9 + square * (2 / 11)) + fourth * (2 / 13 + square * (2 / 15))
+    return (low + fourth * fourth * high) * ratio + convert(small_integers_as_floats(exponent), value) * _LN2

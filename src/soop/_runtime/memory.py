@@ -26,7 +26,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start loading the element at a flat index, which may lie outside the array."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        pointer = builder.bitcast(address(context, builder, array, *values, span=0), cgutils.voidptr_t)
+        pointer = builder.bitcast(address(context, builder, array, values[0], values[1], span=0), cgutils.voidptr_t)
         for_reading, keep_near, is_data = I32(0), I32(3), I32(1)
         call(builder, "llvm.prefetch.p0", cgutils.ir.VoidType(), [pointer, for_reading, keep_near, is_data])
 

@@ -16,6 +16,10 @@ class Stream(IntEnum):
     ROWS = 3
     FEATURES = 4
     LEVELS = 5
+    COLUMNS = 6
+    CUTS = 7
+    RESIDUAL_SAMPLE = 8
+    MEMBERS = 9
 
 
 @inline
@@ -45,14 +49,14 @@ def below(key: int, position: int, bound: int) -> int:
 
 
 @kernel
-def _fill_uniform(seed: int, stream: int, out: NDArray[np.float64]) -> None:
-    key = mix(seed, stream)
+def _fill_uniform(seed: int, stream: int, tree: int, out: NDArray[np.float64]) -> None:
+    key = mix(mix(seed, stream), tree)
     for position in range(len(out)):
         out[position] = uniform(key, position)
 
 
-def uniforms(seed: int, stream: Stream, size: int) -> NDArray[np.float64]:
+def uniforms(seed: int, stream: Stream, size: int, tree: int = 0) -> NDArray[np.float64]:
     """One number in [0, 1) for each position below `size`."""
     out = np.empty(size)
-    _fill_uniform(seed, stream.value, out)
+    _fill_uniform(seed, stream.value, tree, out)
     return out

@@ -96,24 +96,29 @@ def _convert(context: Any, builder: Any, value: Any, source: Vector, target: Vec
 
 
 def _dtype(example: Any) -> Any:
-    return example.instance_type if isinstance(example, types.NumberClass) else example.dtype
+    return example.instance_type if isinstance(example, types.NumberClass) else getattr(example, "dtype", example)
 
 
 @instruction
-def convert(_: Any, vector: Any, like: Any) -> Any:
-    """The lanes in another dtype: a NumPy type, or that of an array or a vector."""
-    result = Vector(_dtype(like), vector.lanes)
-    return result(vector, like), lambda context, builder, _, values: _convert(
-        context, builder, values[0], vector, result
-    )
+def convert(_: Any, value: Any, like: Any) -> Any:
+    """A vector or a number in another dtype: a NumPy type, or that of an array, a vector or a number."""
+    result = Vector(_dtype(like), value.lanes) if isinstance(value, Vector) else _dtype(like)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        if isinstance(value, Vector):
+            return _convert(context, builder, values[0], value, result)
+        return context.cast(builder, values[0], value, result)
+
+    return result(value, like), generate
 
 
 @instruction
-def reinterpret(_: Any, vector: Any, like: Any) -> Any:
-    """The same bits as lanes of another dtype."""
-    dtype = _dtype(like)
-    result = Vector(dtype, vector.lanes * vector.dtype.bitwidth // dtype.bitwidth)
-    return result(vector, like), lambda context, builder, _, values: builder.bitcast(
+def reinterpret(_: Any, value: Any, like: Any) -> Any:
+    """The bits of a vector or a number as another dtype."""
+    result = _dtype(like)
+    if isinstance(value, Vector):
+        result = Vector(result, value.lanes * value.dtype.bitwidth // result.bitwidth)
+    return result(value, like), lambda context, builder, _, values: builder.bitcast(
         values[0], context.get_value_type(result)
     )
 
@@ -131,15 +136,17 @@ def unzip(_: Any, vector: Any) -> Any:
 
 
 @instruction
-def pair(_: Any, first: Any, second: Any) -> Any:
-    """A vector of two int64 lanes."""
-    vector = Vector(types.int64, 2)
+def pack(_: Any, items: Any) -> Any:
+    """A vector of a tuple's items, which must have one type."""
+    vector = Vector(items.dtype, items.count)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        result = builder.insert_element(ir.Constant(context.get_value_type(vector), None), values[0], I32(0))
-        return builder.insert_element(result, values[1], I32(1))
+        result = ir.Constant(context.get_value_type(vector), ir.Undefined)
+        for lane in range(vector.lanes):
+            result = builder.insert_element(result, builder.extract_value(values[0], lane), I32(lane))
+        return result
 
-    return vector(types.int64, types.int64), generate
+    return vector(items), generate
 
 
 @instruction

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from soop._data.table import Rows
 from soop._grow.deep.state import MOST_BUCKETS
 from soop._grow.ordering import count_smaller
+from soop._runtime.casts import int64
 from soop._runtime.compiler import inline, step
 from soop._runtime.maths import bit_length
 from soop._runtime.simd import (
@@ -48,7 +49,7 @@ class Buckets(NamedTuple):
 
 
 @inline
-def _gather_ranks(
+def gather_ranks(
     column: NDArray[Any], gap: int, rows: Rows, start: int, size: int, ranks: Keys
 ) -> tuple[int, int, bool]:
     """Fill `ranks`; return the lowest and highest that are not gaps, and whether any is a gap."""
@@ -60,7 +61,7 @@ def _gather_ranks(
         lowest = where(inside, minimum(found, lowest), lowest)
         highest = where(inside & (found != gap), maximum(found, highest), highest)
         gaps |= as_bits(inside & (found == gap))
-    return np.int64(smallest(lowest)), np.int64(largest(highest)), gaps != 0  # type: ignore[return-value]
+    return int64(smallest(lowest)), int64(largest(highest)), gaps != 0
 
 
 @step
@@ -100,11 +101,11 @@ def fill_buckets(
     keys: Keys,
 ) -> Buckets:
     """Write the rank and the key of each of `size` rows from `start`."""
-    lowest, highest, has_gaps = _gather_ranks(column, gap, rows, start, size, ranks)
+    lowest, highest, has_gaps = gather_ranks(column, gap, rows, start, size, ranks)
     span = highest - lowest
     if span < 0 or (span == 0 and not has_gaps):
         return Buckets(0, False)
-    room = max(size, LANES)
+    room = max(4 * size if exact and size > _SMALL_NODE else size, LANES)
     if span >= room and size <= (_WORTH_SORTING if exact else _SMALL_NODE):
         count_smaller(ranks, size, keys)
         last_key = size - 1

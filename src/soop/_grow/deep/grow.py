@@ -6,19 +6,21 @@ import numpy as np
 
 from soop._data.binning import threshold_between
 from soop._grow.bags import Bagging, draw_bag
+from soop._grow.deep.buckets import Keys
+from soop._grow.deep.criteria import NO_SPLIT, Split, gain_of
 from soop._grow.deep.levels import order_levels
-from soop._grow.deep.search import Split, find_split
+from soop._grow.deep.random_cuts import find_random_split
+from soop._grow.deep.search import find_best_split
 from soop._grow.deep.state import Ranked, Rules, Sample, Workspace
 from soop._grow.deep.summary import Totals, quantise, summarise
 from soop._grow.ordering import pop, push
 from soop._grow.partition import partition
 from soop._model.trees import NODES, Trees, add_recoding, begin_tree, set_facts, set_leaf, set_shared_leaf, set_split
+from soop._runtime.casts import int64
 from soop._runtime.compiler import inline, kernel, step
-from soop._runtime.random import Stream, mix, stream_key
+from soop._runtime.random import Stream, mix, stream_key, uniform
 from soop._runtime.simd import LANES, as_bits, first_lanes, largest, load, maximum, minimum, smallest, splat, where
 from soop._runtime.threads import Gate, stop_if_cancelled
-
-_NO_SPLIT = Split(-1.0, 0, 0, 0, 0, False)
 
 
 @step
@@ -29,7 +31,7 @@ def _fill_sample(data: Ranked, rules: Rules, work: Workspace) -> int:
         count = work.bag[data.places[row]]
         sample.rows[size], sample.targets[size] = row, data.targets[row]
         sample.weights[size] = count * data.weights[row] if len(data.weights) else count
-        size += count > 0
+        size += sample.weights[size] > 0
     if rules.balance_classes:
         totals = summarise(sample, 0, size, rules, work.summary)
         for run in range(totals.n_runs):
@@ -75,7 +77,7 @@ def _mark_sides(data: Ranked, split: Split, size: int, work: Workspace) -> tuple
 
 
 @step
-def _set_thresholds(trees: Trees, tree: int, data: Ranked, work: Workspace) -> None:
+def _set_thresholds(trees: Trees, tree: int, data: Ranked, key: int, rules: Rules, work: Workspace) -> None:
     """Done for the whole tree at once, so that the cache misses on the edges overlap."""
     nodes = trees.nodes[trees.starts[tree, NODES] :]
     for index in range((trees.starts[tree + 1, NODES] - trees.starts[tree, NODES]) // 2):
@@ -85,7 +87,8 @@ def _set_thresholds(trees: Trees, tree: int, data: Ranked, work: Workspace) -> N
         elif node.source >= len(work.sources):
             node.value = (lower + upper) / 2
         else:
-            node.value = threshold_between(data.bins, node.source, lower, upper)
+            share = uniform(key, index) if rules.random_cuts else 0.5
+            node.value = threshold_between(data.bins, node.source, lower, upper, share)
 
 
 @inline
@@ -94,13 +97,17 @@ def _set_task(task: Any, node: int, start: int, size: int, depth: int, column: i
 
 
 @inline
-def _divide(trees: Trees, tree: int, data: Ranked, split: Split, n_fresh: int, work: Workspace) -> None:
+def _divide(
+    trees: Trees, tree: int, data: Ranked, split: Split, gain: float, n_fresh: int, rules: Rules, work: Workspace
+) -> None:
     """Split the node of task `n_fresh`, and put its children's tasks in its place."""
     task = work.fresh[n_fresh]
-    start, size, depth = np.int64(task.start), np.int64(task.size), task.depth + 1
-    left = set_split(trees, tree, task.node, work.sources[split.column], np.nan, split.gaps_left, split.gain)
+    start, size, depth = int64(task.start), int64(task.size), task.depth + 1
+    left = set_split(trees, tree, task.node, work.sources[split.column], np.nan, split.gaps_left, gain)
     cut = work.cuts[left // 2]
     cut[0], (cut[1], cut[2]) = task.node, _mark_sides(data, split, size, work)
+    if rules.random_cuts and cut[2] != data.gap:
+        cut[1], cut[2] = split.last_key, split.last_key + 1
     n_left = partition(work.sample.rows, start, size, work.sides, work.spare.rows)
     partition(work.sample.targets, start, size, work.sides, work.spare.targets)
     partition(work.sample.weights, start, size, work.sides, work.spare.weights)
@@ -108,9 +115,27 @@ def _divide(trees: Trees, tree: int, data: Ranked, split: Split, n_fresh: int, w
     _set_task(work.fresh[n_fresh + 1], left, start, n_left, depth, -1)
 
 
+@inline
+def _search(
+    data: Ranked, task: Any, pool: Keys, key: int, totals: Totals, min_weight: float, rules: Rules, work: Workspace
+) -> tuple[Split, float]:
+    """A node's split and its gain, which is negative if there is none."""
+    scales = quantise(work.sample, int64(task.start), int64(task.start + task.size), totals, work.summary)
+    # Each row's weight was rounded down by less than 1.
+    least = max(1, int(min_weight * scales.weight * (1 - 1e-12)) - task.size * (min_weight > 0))
+    n_wanted = 1 if task.size == 2 else rules.max_features  # every split of two rows is as good as any
+    if task.column >= 0:
+        work.chosen[0], pool = task.column, work.chosen
+    if rules.random_cuts:
+        split = find_random_split(data, task, pool, n_wanted, key, totals, least, rules, work)
+    else:
+        split = find_best_split(data, task, pool, n_wanted, key, totals, least, rules, work)
+    return split, gain_of(split.score, totals, scales, rules) if split.score >= 0 else -1.0
+
+
 @step
 def _grow_nodes(
-    trees: Trees, tree: int, data: Ranked, size: int, key: int, rules: Rules, work: Workspace, gate: Gate
+    trees: Trees, tree: int, data: Ranked, size: int, pool: Keys, key: int, rules: Rules, work: Workspace, gate: Gate
 ) -> None:
     """Work through the fresh nodes. Under a limit on leaves, each is scored first and split when it is the best."""
     tree_weight = summarise(work.sample, 0, size, rules, work.summary).weight
@@ -125,24 +150,38 @@ def _grow_nodes(
             best = work.scored[pop(work.queue, n_queued)]
             _set_task(work.fresh[0], best.node, best.start, best.size, best.depth, best.column)
             n_queued -= 1
-        task, split = work.fresh[n_fresh], _NO_SPLIT
-        start, stop = np.int64(task.start), np.int64(task.start + task.size)
+        task, split, gain = work.fresh[n_fresh], NO_SPLIT, -1.0
+        start, stop = int64(task.start), int64(task.start + task.size)
         totals = summarise(work.sample, start, stop, rules, work.summary)
         set_facts(trees, tree, task.node, task.size, totals.weight)
         is_final = task.depth >= rules.max_depth or task.size < rules.min_rows_to_split or n_leaves == rules.max_leaves
         if not (totals.is_pure or is_final or totals.weight < 2 * min_weight):
-            scales = quantise(work.sample, start, stop, totals, work.summary)
-            split = find_split(data, task, mix(key, task.node), totals, scales, min_weight, rules, work)
-        if split.gain < min_gain:
+            split, gain = _search(data, task, pool, mix(key, task.node), totals, min_weight, rules, work)
+        if gain < min_gain:
             _write_leaf(trees, tree, task, totals, rules, work)
             work.progress[0] += task.size / size
         elif rules.max_leaves and task.column < 0:
             _set_task(work.scored[task.node], task.node, start, task.size, task.depth, split.column)
-            push(work.queue, n_queued, split.gain, task.node)
+            push(work.queue, n_queued, gain, task.node)
             n_queued += 1
         else:
-            _divide(trees, tree, data, split, n_fresh, work)
+            _divide(trees, tree, data, split, gain, n_fresh, rules, work)
             n_fresh, n_leaves = n_fresh + 2, n_leaves + 1
+
+
+@step
+def _recode_categories(
+    trees: Trees, tree: int, data: Ranked, size: int, key: int, rules: Rules, work: Workspace
+) -> None:
+    sample = Sample(work.sample.rows[:size], work.sample.targets[:size], work.sample.weights[:size])
+    for category in range(len(data.categories)):
+        column = data.categories[category]
+        if not work.column_bag[column]:
+            continue
+        number, positions = add_recoding(trees, tree, column, data.n_codes[category])
+        work.sources[column] = len(work.sources) + number
+        ranks = data.ranks[work.rank_lines[column]]
+        order_levels(data, category, sample, mix(key, column), rules, work.levels, work.spare.targets, positions, ranks)
 
 
 @kernel
@@ -151,19 +190,14 @@ def grow_trees(
 ) -> None:
     """Write trees `first` and on of a forest to the start of `trees`."""
     for tree in range(n_trees):
-        draw_bag(bagging, first + tree, work.bag)
+        seed, number, n_columns = bagging.seed, first + tree, 0
+        draw_bag(bagging, number, work.bag, work.column_bag)
         size = _fill_sample(data, rules, work)
-        sample = Sample(work.sample.rows[:size], work.sample.targets[:size], work.sample.weights[:size])
-        begin_tree(trees, tree)
-        for category in range(len(data.categories)):
-            column = data.categories[category]
-            _, positions = add_recoding(trees, tree, column, data.n_codes[category])
-            key, ranks = (
-                mix(stream_key(bagging.seed, Stream.LEVELS, first + tree), column),
-                data.ranks[work.rank_lines[column]],
-            )
-            order_levels(data, category, sample, key, rules, work.levels, work.spare.targets, positions, ranks)
         for column in range(len(work.pool)):
-            work.pool[column] = column
-        _grow_nodes(trees, tree, data, size, stream_key(bagging.seed, Stream.FEATURES, first + tree), rules, work, gate)
-        _set_thresholds(trees, tree, data, work)
+            work.pool[n_columns] = column
+            n_columns += work.column_bag[column] > 0
+        begin_tree(trees, tree)
+        _recode_categories(trees, tree, data, size, stream_key(seed, Stream.LEVELS, number), rules, work)
+        pool, key = work.pool[:n_columns], stream_key(seed, Stream.FEATURES, number)
+        _grow_nodes(trees, tree, data, size, pool, key, rules, work, gate)
+        _set_thresholds(trees, tree, data, stream_key(seed, Stream.CUTS, number), rules, work)

@@ -3,8 +3,8 @@
 Levels are ordered by their mean score. A row's score is its target or, with more than two classes,
 its class's place on the axis along which the levels' class shares differ most.
 
-In a crowded category such means mostly echo the rows' own targets. So each training row is placed by
-the smoothed mean of the *other* folds of its level, and a split gains only what would hold on new rows.
+In a crowded category such means may only echo the rows' own targets. There the means are smoothed,
+and if the levels differ no more than by chance they keep their sorted order, which owes nothing to the targets.
 """
 
 from typing import Any
@@ -12,26 +12,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from soop._grow.deep.state import N_FOLDS, LevelScratch, Ranked, Rules, Sample
-from soop._grow.ordering import rank_apart
-from soop._grow.smoothing import Spread, prior_weight
+from soop._grow.deep.state import LevelScratch, Ranked, Rules, Sample
+from soop._grow.ordering import rank_apart, spread_evenly
+from soop._grow.smoothing import FEWEST_ROWS, Spread, levels_differ, prior_weight
 from soop._model.trees import UNKNOWN
 from soop._runtime.compiler import inline, step
-from soop._runtime.random import mix, uniform
+from soop._runtime.random import uniform
+from soop._runtime.simd import load, pack, store
 
 Codes = NDArray[np.int32]
 Floats = NDArray[np.float64]
 Positions = NDArray[np.uint16]
 
 
+_WEIGHT, _SCORE, _ROWS, _SQUARES = range(4)
+
+
 @step
 def _sum_by_level(codes: Codes, sample: Sample, scores: Floats, sums: Floats) -> None:
-    for level in range(len(sums)):
-        sums[level, 0, 0] = sums[level, 0, 1] = 0
+    """Scores are measured from the first, so that an offset cannot swamp their squares."""
+    sums[:] = 0
+    origin = scores[0]
     for i in range(len(sample.rows)):
-        level = codes[sample.rows[i]]
-        sums[level, 0, 0] += sample.weights[i]
-        sums[level, 0, 1] += sample.weights[i] * scores[i]
+        place, weight, score = 4 * codes[sample.rows[i]], sample.weights[i], scores[i] - origin
+        store(sums, place, load(sums, place, 4) + pack((weight, weight * score, 1.0, weight * score * score)))
 
 
 @step
@@ -52,7 +56,7 @@ def _score_classes(
         for i in range(len(sample.rows)):
             level, label = codes[sample.rows[i]], int(sample.targets[i])
             class_sums[label, 0] += sample.weights[i]
-            class_sums[label, 1] += sample.weights[i] * sums[level, 0, 1] / sums[level, 0, 0]
+            class_sums[label, 1] += sample.weights[i] * sums[level, _SCORE] / sums[level, _WEIGHT]
         lowest, highest = np.inf, -np.inf
         for label in range(len(class_scores)):
             if class_sums[label, 0]:
@@ -66,8 +70,8 @@ def _score_classes(
 def _place_by_rank(sums: Floats, scratch: LevelScratch, positions: Positions) -> None:
     present, ranks, n_present = scratch.order[0], scratch.order[1], 0
     for level in range(len(sums)):
-        if sums[level, 0, 0]:
-            present[n_present], scratch.means[n_present] = level, sums[level, 0, 1] / sums[level, 0, 0]
+        if sums[level, _WEIGHT]:
+            present[n_present], scratch.means[n_present] = level, sums[level, _SCORE] / sums[level, _WEIGHT]
             n_present += 1
     rank_apart(scratch.means, n_present, ranks, scratch.order[2])
     for k in range(n_present):
@@ -75,51 +79,35 @@ def _place_by_rank(sums: Floats, scratch: LevelScratch, positions: Positions) ->
 
 
 @inline
-def _fold_of(key: int, row: int) -> int:
-    return 1 + (mix(key, row) & (N_FOLDS - 1))
-
-
-@step
-def _sum_by_fold(codes: Codes, sample: Sample, scores: Floats, key: int, sums: Floats) -> Spread:
-    """Refill `sums`, by level and by fold, with scores measured from their overall mean."""
-    weight = total = between = squares = 0.0
+def _spread(sums: Floats) -> tuple[Spread, float]:
+    """With the overall mean."""
+    weight = total = squares = explained = n_rows = 0.0
     n_levels = 0
     for level in range(len(sums)):
-        weight, total = weight + sums[level, 0, 0], total + sums[level, 0, 1]
-    sums[:] = 0
-    for i in range(len(sample.rows)):
-        level, fold, deviation = codes[sample.rows[i]], _fold_of(key, sample.rows[i]), scores[i] - total / weight
-        sums[level, fold, 0] += sample.weights[i]
-        sums[level, fold, 1] += sample.weights[i] * deviation
-        squares += sample.weights[i] * deviation * deviation
-    for level in range(len(sums)):
-        for fold in range(1, N_FOLDS + 1):
-            sums[level, 0, 0] += sums[level, fold, 0]
-            sums[level, 0, 1] += sums[level, fold, 1]
-        if sums[level, 0, 0]:
-            between += sums[level, 0, 1] * sums[level, 0, 1] / sums[level, 0, 0]
+        if sums[level, _ROWS]:
+            weight, total, n_rows = (
+                weight + sums[level, _WEIGHT],
+                total + sums[level, _SCORE],
+                n_rows + sums[level, _ROWS],
+            )
+            squares += sums[level, _SQUARES]
+            explained += sums[level, _SCORE] * sums[level, _SCORE] / sums[level, _WEIGHT]
             n_levels += 1
-    return Spread(between, squares, n_levels, len(sample.rows), weight)
+    of_mean = total * total / weight
+    return Spread(explained - of_mean, squares - of_mean, n_levels, int(n_rows), weight), total / weight
 
 
 @step
-def _place_by_folds(sums: Floats, prior: float, positions: Positions) -> None:
-    """Fill `positions`, and leave in each fold's first sum the position for its rows, or `UNKNOWN`."""
-    lowest, highest = np.inf, -np.inf
+def _place_crowded(sums: Floats, scores: Floats, positions: Positions) -> None:
+    spread, mean = _spread(sums)
+    differ, prior = levels_differ(spread), prior_weight(spread)
     for level in range(len(sums)):
-        if sums[level, 0, 0]:
-            mean = sums[level, 0, 1] / (sums[level, 0, 0] + prior)
-            lowest, highest = min(lowest, mean), max(highest, mean)
-    scale = (UNKNOWN - 1) / max(highest - lowest, 1e-300)
-    for level in range(len(sums)):
-        weight, total = sums[level, 0, 0], sums[level, 0, 1]
-        if not weight:
-            continue
-        positions[level] = (total / (weight + prior) - lowest) * scale + 0.5
-        for fold in range(1, N_FOLDS + 1):
-            others = weight - sums[level, fold, 0]
-            mean = min(max((total - sums[level, fold, 1]) / (others + prior), lowest), highest)
-            sums[level, fold, 0] = (mean - lowest) * scale + 0.5 if others > 0 else UNKNOWN
+        weight = sums[level, _WEIGHT]
+        # With little noise, even one row says where its level belongs.
+        is_known = sums[level, _ROWS] >= FEWEST_ROWS or (differ and weight > 2 * prior)
+        smoothed = (sums[level, _SCORE] - mean * weight) / (weight + prior)
+        scores[level] = (smoothed if differ else level) if is_known else np.nan
+    spread_evenly(scores, UNKNOWN, positions)
 
 
 @step
@@ -138,16 +126,14 @@ def order_levels(
     codes, sums, scores = data.codes[category], scratch.sums[: len(positions)], sample.targets
     if rules.n_classes > 2:
         # A forest is the better for trees that disagree, so it stays near its random start.
-        _score_classes(codes, sample, mix(key, -1), 10 if rules.exact else 1, sums, scratch, spare)
+        _score_classes(codes, sample, key, 10 if rules.exact else 1, sums, scratch, spare)
         scores = spare
     _sum_by_level(codes, sample, scores, sums)
     positions[:] = UNKNOWN
-    if not data.crowded[category]:
+    if data.crowded[category]:
+        _place_crowded(sums, scratch.means, positions)
+    else:
         _place_by_rank(sums, scratch, positions)
-        for row in sample.rows:
-            ranks[row] = positions[codes[row]]
-        return
-    _place_by_folds(sums, prior_weight(_sum_by_fold(codes, sample, scores, key, sums)), positions)
     for row in sample.rows:
-        position = int(sums[codes[row], _fold_of(key, row), 0])
+        position = positions[codes[row]]
         ranks[row] = data.gap if position == UNKNOWN else position

@@ -17,7 +17,6 @@ Integers = NDArray[np.int64]
 
 SQUARED_ERROR, GINI, ENTROPY = range(3)
 MOST_BUCKETS = 256
-N_FOLDS = 4
 
 TASK = np.dtype([(field, "i4") for field in ("node", "start", "size", "depth", "column")], align=True)
 """A node that awaits its split. `column` is -1 until a search has chosen one."""
@@ -36,6 +35,7 @@ class Rules(NamedTuple):
     hard_votes: bool
     balance_classes: bool
     exact: bool  # try every threshold, in double precision
+    random_cuts: bool  # try one random threshold in each column
 
 
 class Ranked(NamedTuple):
@@ -81,10 +81,11 @@ class Scan(NamedTuple):
     left_sums: NDArray[Any]
     scores: NDArray[Any]
     sorting: Integers
+    trials: NDArray[Any]  # (facts and channels, lanes): a random cut in each lane
 
 
 class LevelScratch(NamedTuple):
-    sums: Floats  # (codes, folds + 1, 2): weight and weighted score, over all folds and then in each
+    sums: Floats  # (codes, 4): weight, weighted score, rows and weighted square
     means: Floats
     class_scores: Floats
     class_sums: Floats
@@ -98,10 +99,12 @@ class Workspace(NamedTuple):
     scan: Scan
     levels: LevelScratch
     bag: NDArray[np.uint16]
+    column_bag: NDArray[np.uint16]
     sides: NDArray[np.uint16]
-    pool: NDArray[np.int32]  # the columns, in the order of drawing
+    chosen: NDArray[np.int32]  # a pool of one column, for a node that has been scored
+    pool: NDArray[np.int32]  # the tree's columns, in the order of drawing
     rank_lines: Integers  # for each column, its line in `Ranked.ranks`
-    sources: Integers  # for each column, what a split on it reads
+    sources: Integers  # for each column, what a split on it reads in the current tree
     cuts: NDArray[np.int32]  # for each split: its node, and the ranks nearest to it on each side
     fresh: NDArray[Any]
     scored: NDArray[Any]
@@ -155,12 +158,11 @@ def new_workspace(data: Ranked, rules: Rules, thread: int) -> Workspace:
     n_columns, n_rows, n_categories = len(data.bins.exact), len(data.targets), len(data.categories)
     integer, real = (np.int64, np.float64) if rules.exact else (np.int32, np.float32)
     padded = (n_rows // LANES + 2) * LANES
-    n_candidates = 2 * (max(padded if rules.exact else 0, MOST_BUCKETS) + LANES)
+    n_candidates = 2 * (max(padded, min(4 * padded, UNKNOWN + 1)) + LANES if rules.exact else MOST_BUCKETS + LANES)
     n_codes = int(data.n_codes.max(initial=0)) + LANES
     rank_lines, sources = np.arange(n_columns, dtype=np.int64), np.arange(n_columns, dtype=np.int64)
-    sources[data.categories] = n_columns + np.arange(n_categories)
     if thread:
-        rank_lines[data.categories] = sources[data.categories] + (thread - 1) * n_categories
+        rank_lines[data.categories] = n_columns + (thread - 1) * n_categories + np.arange(n_categories)
     sample, spare = (Sample(np.zeros(padded, np.uint32), np.zeros(padded), np.zeros(padded)) for _ in range(2))
     return Workspace(
         sample,
@@ -180,16 +182,19 @@ def new_workspace(data: Ranked, rules: Rules, thread: int) -> Workspace:
             aligned_zeros(n_candidates, integer),
             aligned_zeros(n_candidates, real),
             np.empty((3, max(padded, 256) if rules.exact else 0), np.int64),
+            aligned_zeros((6 + rules.n_classes, LANES), integer),
         ),
         LevelScratch(
-            np.zeros((n_codes, N_FOLDS + 1, 2)),
+            np.zeros((n_codes, 4)),
             np.zeros(n_codes),
             np.zeros(rules.n_classes),
             np.zeros((rules.n_classes, 2)),
             np.zeros((3, n_codes), np.int32),
         ),
         bag=np.empty(n_rows, np.uint16),
+        column_bag=np.empty(n_columns, np.uint16),
         sides=np.empty(padded // LANES, np.uint16),
+        chosen=np.empty(1, np.int32),
         pool=np.empty(n_columns, np.int32),
         rank_lines=rank_lines,
         sources=sources,

@@ -1,67 +1,76 @@
 """Grouping the levels of crowded categories into ordered bins, once for each tree.
 
-Levels are ordered by their smoothed Newton step, over the rows that the tree trains on. A column whose
-levels differ no more than chance would make them is left out of the tree: a column of identifiers is
-never used, and real levels stop being used once they are learnt.
+Levels are ordered by their smoothed Newton step, over the rows that the tree trains on. If those differ
+no more than by chance, the next try is how each level's step changes between the halves of a partner
+column, which finds levels that act through another column. A partner that shows nothing gives way to
+the next one. Failing both, the levels keep their sorted order, which owes nothing to the targets: a
+column of identifiers then gains no more than any other noise.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
+from soop._grow.ordering import spread_evenly
 from soop._grow.shallow.sampling import RowSample, is_sampled
 from soop._grow.shallow.search import sums_at
-from soop._grow.shallow.state import MOST_BINS, Binned, Duties, Member, Team
+from soop._grow.shallow.state import MOST_BINS, Binned, Duties, Integers, Member, Team
 from soop._grow.shallow.statistics import Scales, as_cell
-from soop._grow.smoothing import Spread, levels_differ, prior_weight
+from soop._grow.smoothing import FEWEST_ROWS, Spread, levels_differ, prior_weight
 from soop._runtime.compiler import step
+from soop._runtime.random import uniform
 from soop._runtime.simd import load, store
 from soop._runtime.threads import barrier
 
-_FEWEST_ROWS = 3
+Floats = NDArray[np.float64]
 
 
 @step
-def _group_levels(
-    codes: NDArray[np.int32],
-    team: Team,
-    scales: Scales,
-    sample: RowSample,
-    member: Member,
-    level_bins: NDArray[np.uint8],
-) -> None:
-    """Write each level's bin. The bin of gaps is for levels with too few rows, or for all if they do not differ."""
-    cells, n_codes = member.level_sums, len(level_bins)
-    cells[: 2 * n_codes] = 0
+def _tally_halves(data: Binned, k: int, team: Team, count_bits: int, sample: RowSample, cells: Integers) -> None:
+    """Fill two cells for each level: its rows in the lower bins of the partner column, and the others."""
+    codes, partner, middle = data.codes[k], data.by_column[data.partners[k]], data.n_bins[data.partners[k]] // 2
+    cells[: 4 * data.n_codes[data.crowded[k]]] = 0
     for row in range(len(codes)):
         if is_sampled(sample, row):
-            store(
-                cells, 2 * codes[row], load(cells, 2 * codes[row], 2) + as_cell(team.statistics, row, scales.count_bits)
-            )
+            place = 4 * codes[row] + 2 * (partner[row] >= middle)
+            store(cells, place, load(cells, place, 2) + as_cell(team.statistics, row, count_bits))
+
+
+@step
+def _score_levels(cells: Integers, sign: int, scales: Scales, scores: Floats) -> bool:
+    """Write each level's smoothed step, with the gradients of its upper half times `sign`, or NaN if it has too few
+    rows. Return whether they differ by more than chance."""
     gradient = hessian = n_rows = explained = 0.0
     n_levels = 0
-    for level in range(n_codes):
-        sums = sums_at(cells, level, scales.count_bits)
-        if sums.rows >= _FEWEST_ROWS:
-            gradient, hessian, n_rows = gradient + sums.gradient, hessian + sums.hessian, n_rows + sums.rows
-            explained += sums.gradient * sums.gradient / sums.hessian
-            n_levels += 1
-    level_bins[:] = MOST_BINS
+    for level in range(len(scores)):
+        lower, upper = sums_at(cells, 2 * level, scales.count_bits), sums_at(cells, 2 * level + 1, scales.count_bits)
+        scores[level] = np.nan
+        if lower.rows + upper.rows >= FEWEST_ROWS:
+            scores[level] = lower.gradient + sign * upper.gradient
+            gradient, hessian = gradient + scores[level], hessian + lower.hessian + upper.hessian
+            explained += scores[level] * scores[level] / (lower.hessian + upper.hessian)
+            n_levels, n_rows = n_levels + 1, n_rows + lower.rows + upper.rows
     if not n_levels:
-        return
-    of_mean = gradient * gradient / hessian
-    total = scales.mean_square * n_rows * n_rows / hessian
+        return False
+    of_mean, total = gradient * gradient / hessian, scales.mean_square * n_rows * n_rows / hessian
     spread = Spread(explained - of_mean, total - of_mean, n_levels, int(n_rows), hessian)
-    if not levels_differ(spread):
-        return
-    prior, scores, lowest, highest = prior_weight(spread), member.level_scores, np.inf, -np.inf
-    for level in range(n_codes):
-        sums, scores[level] = sums_at(cells, level, scales.count_bits), np.nan
-        if sums.rows >= _FEWEST_ROWS:
-            scores[level] = (sums.gradient - sums.hessian * gradient / hessian) / (sums.hessian + prior)
-            lowest, highest = min(lowest, scores[level]), max(highest, scores[level])
-    for level in range(n_codes):
-        if not np.isnan(scores[level]):
-            level_bins[level] = (scores[level] - lowest) * (MOST_BINS - 1) / max(highest - lowest, 1e-300) + 0.5
+    prior = prior_weight(spread)
+    for level in range(len(scores)):
+        own = (cells[4 * level + 1] + cells[4 * level + 3]) >> scales.count_bits
+        scores[level] = (scores[level] - own * gradient / hessian) / (own + prior)
+    return levels_differ(spread)
+
+
+@step
+def _group_levels(data: Binned, k: int, team: Team, scales: Scales, sample: RowSample, member: Member) -> None:
+    n_codes = data.n_codes[data.crowded[k]]
+    cells, scores = member.level_sums, member.level_scores[:n_codes]
+    _tally_halves(data, k, team, scales.count_bits, sample, cells)
+    if not (_score_levels(cells, 1, scales, scores) or _score_levels(cells, -1, scales, scores)):
+        data.partners[k] = (data.partners[k] + 1) % len(data.kinds)
+        for level in range(n_codes):
+            # The jitter keeps neighbours from sharing a bin in every tree.
+            scores[level] = np.nan if np.isnan(scores[level]) else level + uniform(sample.key, -2 - level)
+    spread_evenly(scores, MOST_BINS, team.level_bins[k, :n_codes])
 
 
 @step
@@ -70,7 +79,7 @@ def group_crowded(data: Binned, team: Team, duties: Duties, member: Member, scal
     if not len(data.crowded):
         return
     for k in range(duties.rank, len(data.crowded), len(team.reports)):
-        _group_levels(data.codes[k], team, scales, sample, member, team.level_bins[k, : data.n_codes[data.crowded[k]]])
+        _group_levels(data, k, team, scales, sample, member)
     barrier(team.gate, len(team.reports))
     for k in range(len(data.crowded)):
         column = data.crowded[k]

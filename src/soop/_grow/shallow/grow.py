@@ -15,7 +15,6 @@ from soop._grow.shallow.state import LEVELS, MOST_BINS, NUMBER, Binned, Duties, 
 from soop._grow.shallow.statistics import Scales
 from soop._model.trees import UNKNOWN, Trees, add_recoding, begin_tree, set_facts, set_leaf, set_split
 from soop._runtime.compiler import inline, step
-from soop._runtime.random import Stream, stream_key
 from soop._runtime.simd import LANES, as_bits, gather, store
 
 
@@ -117,8 +116,10 @@ def _divide(growth: Growth, parent: int, new: int) -> None:
         right.rest_start, right.rest_size = right.rest_start + left.rest_size, right.rest_size - left.rest_size
     left.step = newton_step(split.left_gradient, split.left_hessian, terms.l2, left)
     right.step = newton_step(split.gradient - split.left_gradient, split.hessian - split.left_hessian, terms.l2, right)
-    if terms.is_constrained and rules.monotone[split.column]:
-        lower, upper = (left, right) if rules.monotone[split.column] > 0 else (right, left)
+    right.sibling, right.share = parent, 1 - split.left_hessian / split.hessian
+    right.direction = rules.monotone[split.column] if terms.is_constrained else 0
+    if right.direction:
+        lower, upper = (left, right) if right.direction > 0 else (right, left)
         lower.highest = upper.lowest = (left.step + right.step) / 2
 
 
@@ -174,14 +175,12 @@ def grow_tree(
     duties: Duties,
     member: Member,
     scales: Scales,
-    seed: int,
-    number: int,
-    output: int,
-    scores: NDArray[np.float64],
+    sample: RowSample,
+    key: int,
     trees: Trees,
     tree: int,
-) -> None:
-    """Grow tree `number` of a model from the team's statistics, write it to `trees`, and add it to `scores`."""
+) -> int:
+    """Write a tree's splits, from the team's statistics. Give each leaf its Newton step, and return their number."""
     terms = Terms(
         scales.count_bits,
         float(rules.min_leaf_rows),
@@ -191,8 +190,7 @@ def grow_tree(
         scales.mean_square,
         len(rules.monotone) > 0,
     )
-    growth = Growth(data, rules, terms, team, duties, member, stream_key(seed, Stream.FEATURES, number))
-    sample, is_writer = RowSample(stream_key(seed, Stream.ROWS, number), rules.subsample), duties.rank == 0
+    growth, is_writer = Growth(data, rules, terms, team, duties, member, key), duties.rank == 0
     group_crowded(data, team, duties, member, scales, sample)
     _plant(growth, sample)
     if is_writer:
@@ -209,9 +207,25 @@ def grow_tree(
         if n_leaves < rules.max_leaves:
             _evaluate_children(growth, parent, n_leaves - 1)
     for leaf in member.leaves[:n_leaves]:
-        value = leaf.step * (scales.hessian / scales.gradient) * rules.learning_rate
-        value = min(max(value, -rules.max_value), rules.max_value)
-        if is_writer:
+        leaf.step *= scales.hessian / scales.gradient
+    return n_leaves
+
+
+@step
+def finish_tree(
+    rules: Rules,
+    duties: Duties,
+    member: Member,
+    n_leaves: int,
+    output: int,
+    scores: NDArray[np.float64],
+    trees: Trees,
+    tree: int,
+) -> None:
+    """Write the leaves, as their shrunk steps, and add them to `scores`."""
+    for leaf in member.leaves[:n_leaves]:
+        value = min(max(leaf.step * rules.learning_rate, -rules.max_value), rules.max_value)
+        if duties.rank == 0:
             set_leaf(trees, tree, leaf.node, output, value)
         _add_to_scores(member.rows[leaf.start : leaf.start + leaf.size], value, duties.scored, scores)
         _add_to_scores(member.rows[leaf.rest_start : leaf.rest_start + leaf.rest_size], value, duties.scored, scores)

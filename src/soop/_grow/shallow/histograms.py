@@ -5,10 +5,12 @@ Running sums add and subtract like plain ones, so only a histogram built from ro
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from soop._data.table import Rows
 from soop._grow.shallow.state import COLUMNS_A_WORD, TALLY_STRIDE, WORDS_A_PANEL, Binned, Integers
 from soop._grow.shallow.statistics import as_cell
+from soop._runtime.casts import int64
 from soop._runtime.compiler import inline, step
 from soop._runtime.memory import prefetch
 from soop._runtime.simd import LANES, first_lane, load, reinterpret, splat, store
@@ -26,12 +28,19 @@ def _tally_bins(bins: int, n_columns: int, cell: object, tallies: Integers, firs
 
 @step
 def _tally(
-    data: Binned, statistics: Integers, count_bits: int, rows: Rows, size: int, first: int, stop: int, tallies: Integers
+    data: Binned,
+    statistics: NDArray[np.int32],
+    count_bits: int,
+    rows: Rows,
+    size: int,
+    first: int,
+    stop: int,
+    tallies: Integers,
 ) -> None:
     by_row, width = data.by_row, data.by_row.shape[1]
     n_pairs, odd_word = divmod(-(-(stop - first) // COLUMNS_A_WORD), 2)
     for i in range(size):
-        ahead, row = np.int64(rows[i + LANES]), np.int64(rows[i])
+        ahead, row = int64(rows[i + LANES]), int64(rows[i])
         prefetch(by_row, ahead * width + first)
         prefetch(by_row, ahead * width + stop - 1)
         prefetch(statistics, 2 * ahead)
@@ -40,14 +49,14 @@ def _tally(
             bins = first_lane(reinterpret(load(by_row, place + 8 * k, 8), np.int64))
             _tally_bins(bins, 8, cell, tallies, 8 * k * TALLY_STRIDE)
         if odd_word:
-            bins = np.int64(first_lane(reinterpret(load(by_row, place + 8 * n_pairs, 4), np.uint32)))
+            bins = int64(first_lane(reinterpret(load(by_row, place + 8 * n_pairs, 4), np.uint32)))
             _tally_bins(bins, 4, cell, tallies, 8 * n_pairs * TALLY_STRIDE)
 
 
 @step
 def build_panel(
     data: Binned,
-    statistics: Integers,
+    statistics: NDArray[np.int32],
     count_bits: int,
     rows: Rows,
     size: int,

@@ -8,12 +8,17 @@ from numpy.typing import NDArray
 from soop._grow.ordering import draw_next
 from soop._grow.shallow.state import Duties, Member
 from soop._runtime.compiler import inline, step
-from soop._runtime.random import uniform
+from soop._runtime.random import Stream, stream_key, uniform
 
 
 class RowSample(NamedTuple):
     key: int
     share: float
+
+
+@inline
+def sample_of_round(seed: int, number: int, share: float) -> RowSample:
+    return RowSample(stream_key(seed, Stream.ROWS, number), share)
 
 
 @inline

@@ -6,12 +6,12 @@ import numpy as np
 
 from soop._grow.ordering import rank_apart
 from soop._grow.shallow.state import LEVELS, SCANNED_AT_ONCE, Binned, Integers, Member
+from soop._grow.smoothing import FEWEST_ROWS
 from soop._runtime.compiler import inline, step
 from soop._runtime.maths import small_integers_as_floats
-from soop._runtime.simd import LANES, largest, load, maximum, minimum, pair, ramp, smallest, splat, store, unzip, where
+from soop._runtime.simd import LANES, largest, load, maximum, minimum, pack, ramp, smallest, splat, store, unzip, where
 
 _SMOOTHING_ROWS = 10
-_FEWEST_LEVEL_ROWS = 3
 
 
 class Terms(NamedTuple):
@@ -148,14 +148,14 @@ def _sort_levels(cells: Integers, n_bins: int, total: Sums, terms: Terms, member
         gradient, packed = _level_cell(cells, level)
         hessian = packed >> terms.count_bits
         present[n_present], member.level_scores[n_present] = level, (gradient - mean * hessian) / (hessian + prior)
-        n_present += packed & ((1 << terms.count_bits) - 1) >= min(terms.min_rows, _FEWEST_LEVEL_ROWS)
+        n_present += packed & ((1 << terms.count_bits) - 1) >= min(terms.min_rows, FEWEST_ROWS)
     rank_apart(member.level_scores, n_present, ranks, member.level_order[2])
     for k in range(n_present):
         member.level_order[2, ranks[k]] = present[k]
     running = splat(0, 2)
     for rank in range(n_present + SCANNED_AT_ONCE):
         if rank < n_present:
-            running += pair(*_level_cell(cells, member.level_order[2, rank]))
+            running += pack(_level_cell(cells, member.level_order[2, rank]))
         store(member.level_sums, 2 * rank, running)
     return n_present
 

@@ -44,11 +44,15 @@ FOUND = np.dtype(
 )
 """A node's sums and its best split, in the units of the integer statistics. It fills two cache lines."""
 LEAF = np.dtype(
-    [(name, "i8") for name in ("node", "depth", "slot", "start", "size", "rest_start", "rest_size")]
-    + [(name, "f8") for name in ("lowest", "highest", "step")],
+    [
+        (name, "i8")
+        for name in ("node", "depth", "slot", "start", "size", "rest_start", "rest_size", "sibling", "direction")
+    ]
+    + [(name, "f8") for name in ("lowest", "highest", "step", "share", "mean", "middle")],
     align=True,
 )
-"""A leaf's ranges of sampled and other rows, the slot of its histogram, and the bounds on its Newton step."""
+"""A leaf's ranges of sampled and other rows, the slot of its histogram, and its step with the bounds on it.
+It was made as the right side of a split of leaf `sibling`, with `share` of the hessian and a monotone `direction`."""
 
 
 class Rules(NamedTuple):
@@ -75,6 +79,7 @@ class Binned(NamedTuple):
     n_codes: Integers
     crowded: Integers
     codes: NDArray[np.int32]  # (crowded columns, rows)
+    partners: Integers  # for each crowded column; changes as trees grow
 
 
 class Team(NamedTuple):
@@ -87,6 +92,8 @@ class Team(NamedTuple):
     partials: Integers  # (members, 2 * cells) if members divide the rows; empty if they divide the columns
     found: Records  # (2, members, 2): two generations, for two siblings
     level_bins: NDArray[np.uint8]  # (crowded columns, codes)
+    rows: Rows  # each member's, like the next
+    leaves: Records
 
 
 class Duties(NamedTuple):
@@ -141,13 +148,24 @@ def bin_table(table: Table, n_codes: Integers, rows: Rows, max_bins: int, seed: 
     n_bins = np.where(kinds == NUMBER, bins.edges.counts + 1, np.minimum(n_codes - 1, MOST_BINS))
     by_column = np.zeros((table.n_columns, len(rows)), np.uint8)
     bin_columns(table, numeric, rows, bins, n_bins, by_column, n_threads)
-    for column in levels:
-        by_column[column] = table.take_codes(column[None], rows)[0]
+    for column in levels.tolist():
+        by_column[column] = table.take_codes(np.array([column]), rows)[0]
     words = aligned_zeros((len(rows), -(-table.n_columns // COLUMNS_A_WORD)), np.uint32)
     run_on_ranges(lambda start, stop: _transpose(by_column, start, stop, words), len(rows), n_threads, 1 << 20)
     cell_starts = np.cumsum([0, *(n_bins // SCANNED_AT_ONCE + 1) * SCANNED_AT_ONCE], dtype=np.int64)
     codes = table.take_codes(crowded, rows)
-    return Binned(by_column, words.view(np.uint8), kinds, n_bins, cell_starts, bins, n_codes, crowded, codes)
+    return Binned(
+        by_column,
+        words.view(np.uint8),
+        kinds,
+        n_bins,
+        cell_starts,
+        bins,
+        n_codes,
+        crowded,
+        codes,
+        np.zeros_like(crowded),
+    )
 
 
 def _even_range(size: int, rank: int, n_parts: int) -> tuple[int, int]:
@@ -162,21 +180,21 @@ def _column_ranges(data: Binned, n_members: int, whole_words: bool) -> list[int]
     return [0, *np.clip(np.round(cuts / unit) * unit, min(unit, n_columns), n_columns).astype(int).tolist(), n_columns]
 
 
-def _new_member(data: Binned, rules: Rules, n_rows: int, n_slots: int) -> Member:
+def _new_member(data: Binned, rules: Rules, team: Team, rank: int) -> Member:
     n_columns, n_codes = len(data.kinds), max(int(data.n_codes.max()), MOST_BINS) + 2 * LANES
     return Member(
-        rows=np.zeros(n_rows + 2 * LANES, np.uint32),
-        spare=np.zeros(n_rows + 2 * LANES, np.uint32),
-        sides=np.empty(n_rows // LANES + 1, np.uint16),
+        rows=team.rows[rank],
+        spare=np.zeros(team.rows.shape[1], np.uint32),
+        sides=np.empty(team.rows.shape[1] // LANES, np.uint16),
         tallies=aligned_zeros(min(data.by_row.shape[1], WORDS_A_PANEL * COLUMNS_A_WORD) * TALLY_STRIDE, np.int64),
-        leaves=np.zeros(rules.max_leaves, LEAF),
+        leaves=team.leaves[rank],
         splits=np.zeros(rules.max_leaves, FOUND),
         queue=np.zeros(rules.max_leaves, QUEUED),
-        free_slots=np.zeros(n_slots, np.int64),
+        free_slots=np.zeros(len(team.histograms), np.int64),
         counters=aligned_zeros(8, np.int64),
         pool=np.zeros(n_columns, np.int32),
         allowed=np.ones((2, n_columns), bool),
-        level_sums=aligned_zeros(2 * n_codes, np.int64),
+        level_sums=aligned_zeros(4 * n_codes, np.int64),
         level_scores=np.zeros(n_codes),
         level_order=np.zeros((3, MOST_BINS + 2 * LANES), np.int32),
         bin_sides=np.zeros(MOST_BINS + 1 + LANES, np.uint8),
@@ -199,6 +217,8 @@ def new_team(
         aligned_zeros((n_members if by_rows else 0, n_lanes), np.int64),
         aligned_zeros((2, n_members, 2), FOUND),
         np.zeros((len(data.crowded), int(data.n_codes[data.crowded].max(initial=0))), np.uint8),
+        aligned_zeros((n_members, (n_rows // (n_members if by_rows else 1) // LANES + 3) * LANES), np.uint32),
+        aligned_zeros((n_members, rules.max_leaves + 1), LEAF),
     )
     cuts = _column_ranges(data, n_members, whole_words=not by_rows)
     threads = []
@@ -206,5 +226,5 @@ def new_team(
         scored = _even_range(n_rows, rank, n_members)
         rows = scored if by_rows else (0, n_rows)
         duties = Duties(rank, scored, rows, (cuts[rank], cuts[rank + 1]))
-        threads.append((team, duties, _new_member(data, rules, rows[1] - rows[0], n_slots)))
+        threads.append((team, duties, _new_member(data, rules, team, rank)))
     return threads

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._grow.shallow.state import Duties, Team
+from soop._runtime.casts import int32
 from soop._runtime.compiler import inline, step
 from soop._runtime.maths import bit_length, scale_to
-from soop._runtime.simd import pair
+from soop._runtime.simd import pack
 from soop._runtime.threads import barrier
 
 _ROW_BITS = 30
@@ -38,12 +39,12 @@ class Scales(NamedTuple):
 
 @inline
 def size_bits(value: float) -> int:
-    return np.int32(np.float32(value).view(np.int32) & 0x7FFFFFFF)  # type: ignore[return-value]
+    return int32(np.float32(value).view(np.int32) & 0x7FFFFFFF)
 
 
 @inline
 def as_cell(statistics: NDArray[np.int32], row: int, count_bits: int) -> Any:
-    return pair(statistics[2 * row], np.int64(statistics[2 * row + 1]) << count_bits | 1)
+    return pack((np.int64(statistics[2 * row]), np.int64(statistics[2 * row + 1]) << count_bits | 1))
 
 
 @inline
@@ -51,7 +52,7 @@ def _team_peak(team: Team, field: int) -> float:
     peak = 0
     for member in range(len(team.reports)):
         peak = max(peak, team.reports[member, field])
-    return max(np.float64(np.int32(peak).view(np.float32)), 1e-28)  # type: ignore[return-value]
+    return max(np.float64(np.int32(peak).view(np.float32)), 1e-28)
 
 
 @step
@@ -68,7 +69,7 @@ def quantise(team: Team, duties: Duties, peaks: Peaks) -> Scales:
     dropped_bits, squares = max(0, gradient_bits - (62 - count_bits) // 2), 0
     statistics = team.statistics
     for row in range(*duties.scored):
-        gradient = np.int32(np.rint(np.int32(statistics[2 * row]).view(np.float32) * gradient_scale))
+        gradient = int32(np.rint(np.int32(statistics[2 * row]).view(np.float32) * gradient_scale))
         hessian = np.int32(np.rint(np.int32(statistics[2 * row + 1]).view(np.float32) * hessian_scale))
         statistics[2 * row], statistics[2 * row + 1] = gradient, max(hessian, np.int32(1))
         squares += (abs(gradient) >> dropped_bits) * (abs(gradient) >> dropped_bits)

@@ -1,0 +1,45 @@
+"""Ensembles of copies of one base estimator, which run on soop's engine when the base is its own tree."""
+
+from typing import Any
+
+from sklearn.base import clone
+
+from soop._estimators.base import Classifier, Estimator
+from soop._estimators.members import adopt_input_tags, check_kind
+from soop._estimators.parameters import check_parameters
+from soop._estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+
+class HasBase(Estimator):
+    _default_depth: int | None = None
+    _may_lack_trees = True
+    estimator: Any
+
+    def __sklearn_tags__(self) -> Any:
+        return adopt_input_tags(super().__sklearn_tags__(), [self.estimator])
+
+    def _base(self) -> Any:
+        """An unfitted copy of the base estimator."""
+        tree_class = DecisionTreeClassifier if isinstance(self, Classifier) else DecisionTreeRegressor
+        base = tree_class(max_depth=self._default_depth) if self.estimator is None else clone(self.estimator)
+        if self.categorical_features is None:
+            return base
+        if not (isinstance(base, Estimator) and "categorical_features" in base._parameters):
+            raise ValueError(f"categorical_features is for soop's own estimators, and {base!r} would ignore it.")
+        return base.set_params(categorical_features=self.categorical_features)
+
+    def _runs_on_engine(self) -> bool:
+        check_parameters(self)
+        if self.estimator is not None:
+            check_kind(self.estimator, "The estimator", self)
+        base = self._base()
+        if type(base) not in (DecisionTreeClassifier, DecisionTreeRegressor):
+            return False
+        check_parameters(base)
+        return getattr(base, "class_weight", None) is None  # which each member would work out for itself
+
+    @property
+    def estimator_(self) -> Any:
+        """The unfitted model that the members are copies of."""
+        self._fitted  # noqa: B018
+        return self._base()

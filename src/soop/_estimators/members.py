@@ -1,0 +1,105 @@
+"""Working with members of any kind: copying, fitting and asking them, and judging a composite by them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone, is_classifier
+from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+from soop._data.passing import take
+from soop._estimators.base import Classifier, Estimator, Fitted, Floats, Given
+from soop._formats.checks import require
+
+
+def takes_weights(estimator: Any) -> bool:
+    return bool(has_fit_parameter(estimator, "sample_weight"))
+
+
+def check_kind(member: Any, title: str, ensemble: Any) -> None:
+    wanted = "classifier" if is_classifier(ensemble) else "regressor"
+    if (
+        not hasattr(member, "fit")
+        or not hasattr(member, "__sklearn_tags__")
+        or get_tags(member).estimator_type != wanted
+    ):
+        raise TypeError(f"{title} of {type(ensemble).__name__} should be a {wanted}, but it is {member!r}.")
+
+
+def seeded_copy(estimator: Any, seed: int, member: int) -> Any:
+    """An unfitted copy whose every `random_state` is the member's own, and which shows no progress bar."""
+    copy = clone(estimator)
+    names = sorted(name for name in copy.get_params() if name.rpartition("__")[2] == "random_state")
+    seeds = np.random.SeedSequence([seed, member]).generate_state(len(names)) >> 1
+    quiet = {"verbose": False} if isinstance(copy, Estimator) else {}
+    return copy.set_params(**dict(zip(names, seeds.tolist(), strict=True)), **quiet)
+
+
+def fit_on_rows(member: Any, X: Any, given: Given, rows: NDArray[Any], weights: Floats | None) -> Any:
+    """Fit a member to some rows, with the user's own labels."""
+    targets = given.labels[rows]
+    is_whole = len(rows) == given.source.n_rows and (np.diff(rows.astype(np.intp)) == 1).all()
+    member.fit(X if is_whole else take(X, rows), targets, **({} if weights is None else {"sample_weight": weights}))
+    return member
+
+
+def codes_of(labels: Any, classes: NDArray[Any]) -> NDArray[np.intp]:
+    """The positions among `classes` of a member's labels."""
+    labels = np.asarray(labels).reshape(-1)
+    try:
+        codes = np.minimum(np.searchsorted(classes, labels), len(classes) - 1)
+        strays = labels[classes[codes] != labels]
+    except TypeError:
+        strays = labels
+    if len(strays):
+        raise ValueError(f"A member has the label {strays.tolist()[0]!r}, but the classes are {classes.tolist()[:10]}.")
+    return codes
+
+
+def verdicts_of(member: Any, X: Any, classes: NDArray[Any] | None) -> NDArray[Any]:
+    """A member's predictions: numbers, or the codes of classes."""
+    predicted = np.asarray(member.predict(X))
+    if predicted.size != len(predicted):
+        raise ValueError(f"A member must predict one value for each row, but {member!r} gives {predicted.shape[1]}.")
+    return predicted.astype(np.float64).reshape(-1) if classes is None else codes_of(predicted, classes)
+
+
+def spread_over(classes: NDArray[Any], member: Any, probabilities: Any) -> Floats:
+    """A member's probabilities with a column for each class, including those that it never saw."""
+    spread = np.zeros((len(probabilities), len(classes)))
+    spread[:, codes_of(member.classes_, classes)] = probabilities
+    return spread
+
+
+def ballots_of(member: Any, X: Any, classes: NDArray[Any] | None, is_soft: bool) -> Floats:
+    """What a member adds to a mean, of shape (rows, classes or 1)."""
+    if classes is None:
+        return verdicts_of(member, X, None)[:, None]
+    if is_soft:
+        return spread_over(classes, member, member.predict_proba(X))
+    return (verdicts_of(member, X, classes)[:, None] == np.arange(len(classes))).astype(np.float64)
+
+
+def mean_importances(members: Sequence[Any], says: Floats, columns: Sequence[Any], n_columns: int) -> Floats:
+    """Raises AttributeError unless every member has importances. `columns` are the positions that each one saw."""
+    total = np.zeros(n_columns)
+    for member, say, seen in zip(members, says, columns, strict=True):
+        importances = member.feature_importances_
+        np.add.at(total, seen if len(seen) == len(importances) else np.unique(seen), say * importances)
+    return total / total.sum() if total.any() else total
+
+
+def adopt_input_tags(tags: Any, members: Sequence[Any]) -> Any:
+    """An ensemble takes the input that all its members take."""
+    inputs = [get_tags(member).input_tags for member in members if hasattr(member, "__sklearn_tags__")]
+    tags.input_tags.allow_nan = all(each.allow_nan for each in inputs)
+    tags.input_tags.sparse = bool(inputs) and all(each.sparse for each in inputs)
+    return tags
+
+
+def check_loaded_members(fitted: Fitted, count: int) -> None:
+    require(count > 0 and len(fitted.members) == count, "the number of members is wrong")
+    are_classifiers = [isinstance(member, Classifier) == (fitted.classes is not None) for member in fitted.members]
+    require(are_classifiers, "a member is of the wrong kind")

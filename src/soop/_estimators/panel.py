@@ -1,0 +1,140 @@
+"""What voting and stacking share: a list of named members of any kind."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import TransformerMixin, clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Bunch
+from sklearn.utils.parallel import Parallel, delayed
+
+from soop._data.passing import in_fit_order
+from soop._estimators.base import Estimator, Fitted, Floats, Given
+from soop._estimators.members import adopt_input_tags, check_kind, check_loaded_members, takes_weights
+from soop._estimators.parameters import NONE, NONZERO, Parameter
+from soop._formats.checks import require
+
+N_JOBS = Parameter(
+    "The members to fit at once, each in a process; None means one, which may use every core.", NONZERO, NONE
+)
+
+
+def is_dropped(member: Any) -> bool:
+    return isinstance(member, str) and member == "drop"
+
+
+def fit_copy(member: Any, X: Any, y: NDArray[Any], weights: Floats | None) -> Any:
+    if isinstance(member, FrozenEstimator):
+        return member
+    copy = clone(member)
+    copy.fit(X, y, **({} if weights is None else {"sample_weight": weights}))
+    return copy
+
+
+def weights_as_given(sample_weight: Any, given: Given, members: dict[str, Any]) -> Floats | None:
+    """The user's weights at their own scale, which matters to a regularised member."""
+    if given.weights is None:
+        return None
+    for name, member in members.items():
+        if not (isinstance(member, FrozenEstimator) or takes_weights(member)):
+            raise TypeError(f"The member {name!r} ({type(member).__name__}) does not support sample weights.")
+    return given.weights * np.asarray(sample_weight, np.float64).max()
+
+
+class Panel(TransformerMixin, Estimator):
+    _may_lack_trees = True
+    estimators: Any
+
+    def _pairs(self) -> list[tuple[str, Any]]:
+        """The well-formed part of `estimators`; parameters may be anything until `fit` checks them."""
+        pairs = self.estimators if isinstance(self.estimators, list | tuple) else []
+        return [
+            (pair[0], pair[1])
+            for pair in pairs
+            if isinstance(pair, list | tuple) and len(pair) == 2 and isinstance(pair[0], str)
+        ]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = adopt_input_tags(super().__sklearn_tags__(), [member for _, member in self._pairs()])
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """With `deep`, also each member by its name, and its parameters as `name__parameter`."""
+        parameters: dict[str, Any] = super().get_params(deep)
+        for name, member in self._pairs() if deep else ():
+            nested = member.get_params() if hasattr(member, "get_params") else {}
+            parameters |= {name: member} | {f"{name}__{key}": value for key, value in nested.items()}
+        return parameters
+
+    def set_params(self, **parameters: Any) -> Self:
+        """A member is replaced through its name, and dropped by the value 'drop'."""
+        self.estimators = parameters.pop("estimators", self.estimators)
+        if any(name in parameters for name, _ in self._pairs()):
+            self.estimators = [(name, parameters.pop(name, member)) for name, member in self._pairs()]
+        return super().set_params(**parameters)
+
+    @property
+    def named_estimators(self) -> Bunch:
+        """The members as they were given, by name."""
+        return Bunch(**dict(self._pairs()))
+
+    def _active_members(self) -> dict[str, Any]:
+        pairs = self._pairs()
+        if not pairs or len(pairs) != len(self.estimators):
+            raise ValueError("estimators must be a non-empty list of (name, estimator) pairs.")
+        names = [name for name, _ in pairs]
+        for name in names:
+            if names.count(name) > 1 or "__" in name or name in self._parameters:
+                raise ValueError(
+                    f"A member is named {name!r}. Names must be distinct, free of '__', and not those of parameters."
+                )
+        members = {name: member for name, member in pairs if not is_dropped(member)}
+        if not members:
+            raise ValueError("Every member of estimators is dropped. Keep at least one.")
+        for name, member in members.items():
+            check_kind(member, f"The member {name!r}", self)
+        return members
+
+    def _map(self, function: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]) -> list[Any]:
+        return Parallel(self.n_jobs)(delayed(function)(*each) for each in arguments)
+
+    def _check_loaded(self, fitted: Fitted) -> None:
+        names = fitted.attributes["_names"]
+        require(fitted.model is None and all(isinstance(name, str) for name in names), "the members are not named")
+        check_loaded_members(fitted._replace(members=fitted.members[: len(names)]), len(names))
+
+    def _title_of(self, member: int) -> str:
+        return repr([*self._fitted.attributes["_names"], "final_estimator"][member])
+
+    def _in_fit_order(self, X: Any) -> Any:
+        return in_fit_order(X, self._fitted.schema, type(self).__name__)
+
+    def _check_input_names(self, input_features: Any) -> None:
+        known = self._fitted.schema
+        if input_features is not None and len(input_features) != len(known.columns):
+            raise ValueError(f"input_features should have length equal to number of features ({len(known.columns)}).")
+        if input_features is not None and known.has_text_names and list(input_features) != known.names:
+            raise ValueError("input_features is not equal to feature_names_in_.")
+
+    def _column_names(self, widths: Iterable[int]) -> list[str]:
+        stems = (f"{type(self).__name__.lower()}_{name}" for name in self._fitted.attributes["_names"])
+        return name_columns(stems, widths)
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The fitted members, without those that are dropped."""
+        return list(self._fitted.members[: len(self._fitted.attributes["_names"])])
+
+    @property
+    def named_estimators_(self) -> Bunch:
+        """The fitted members by name."""
+        fitted = dict(zip(self._fitted.attributes["_names"], self.estimators_, strict=True))
+        return Bunch(**({name: "drop" for name, member in self._pairs() if is_dropped(member)} | fitted))
+
+
+def name_columns(stems: Iterable[str], widths: Iterable[int]) -> list[str]:
+    pairs = zip(stems, widths, strict=True)
+    return [stem + (str(index) if width > 1 else "") for stem, width in pairs for index in range(width)]

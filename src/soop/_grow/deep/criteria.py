@@ -1,0 +1,130 @@
+"""Scoring a node's candidate splits.
+
+A criterion sees *channels*: sums that a split divides between its sides. Regression has one, the
+deviations from the mean, and classification has the weight of each class. A split is good where a
+channel divides differently from the total weight.
+
+Candidates lie side by side in the scan's arrays, and the last sends every row left.
+"""
+
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from soop._grow.deep.state import ENTROPY, GINI, Rules, Scan, Summary
+from soop._grow.deep.summary import Scales, Totals
+from soop._runtime.compiler import inline, step
+from soop._runtime.maths import log
+from soop._runtime.simd import LANES, as_bits, convert, first_true, largest, load, maximum, splat, store, where
+
+_LN2 = 0.6931471805599453
+
+
+class Split(NamedTuple):
+    score: float  # negative if there is no split
+    column: int
+    line: int  # of the scan's ranks and keys
+    last_key: int  # that goes left
+    gap_key: int
+    gaps_left: bool
+
+
+NO_SPLIT = Split(-1.0, 0, 0, 0, 0, False)
+
+
+@inline
+def channels_to_score(totals: Totals, rules: Rules, summary: Summary) -> tuple[int, int]:
+    """A range of channels. Two classes have equal squared excesses, so the one with fewer rows speaks for both."""
+    if totals.n_runs == 2 and rules.criterion == GINI:
+        smaller = int(2 * summary.run_starts[1] > summary.run_starts[2])
+        return smaller, smaller + 1
+    return 0, max(totals.n_runs, 1)
+
+
+@inline
+def channel_rows(channel: int, size: int, totals: Totals, summary: Summary) -> tuple[NDArray[Any], int, int]:
+    """The values that a channel sums, and their range."""
+    if totals.n_runs:
+        return summary.weights, summary.run_starts[channel], summary.run_starts[channel + 1]
+    return summary.deviations, 0, size
+
+
+@inline
+def _information(part: Any, expected: Any) -> Any:
+    return part * log(maximum(part, 1) / maximum(expected, 1e-30))
+
+
+@step
+def _add_information(scan: Scan, n_candidates: int, is_first: bool) -> None:
+    """Add one class's term of the information gain to the scores."""
+    weight, total = scan.left_weights[n_candidates - 1], scan.left_sums[n_candidates - 1]
+    for first in range(0, n_candidates, LANES):
+        left_weights, left = load(scan.left_weights, first, LANES), load(scan.left_sums, first, LANES)
+        term = _information(convert(left, scan.scores), convert(left_weights, scan.scores) * (total / weight))
+        term += _information(
+            convert(total - left, scan.scores), convert(weight - left_weights, scan.scores) * (total / weight)
+        )
+        store(scan.scores, first, term if is_first else term + load(scan.scores, first, LANES))
+
+
+@inline
+def _add_squared_excess(scan: Scan, n_candidates: int, is_first: bool) -> None:
+    """Add to the scores the square of what the left side holds beyond its share of one channel."""
+    share = scan.left_sums[n_candidates - 1] / scan.left_weights[n_candidates - 1]
+    for first in range(0, n_candidates, LANES):
+        expected = convert(load(scan.left_weights, first, LANES), scan.scores) * share
+        excess = convert(load(scan.left_sums, first, LANES), scan.scores) - expected
+        store(scan.scores, first, excess * excess if is_first else excess * excess + load(scan.scores, first, LANES))
+
+
+@inline
+def score_channel(scan: Scan, n_candidates: int, rules: Rules, is_first: bool) -> None:
+    """Add to the scores the term of the channel that is in `scan.left_sums`."""
+    if rules.criterion == ENTROPY:
+        _add_information(scan, n_candidates, is_first)
+    else:
+        _add_squared_excess(scan, n_candidates, is_first)
+
+
+@inline
+def finish_scores(n_candidates: int, size: int, min_weight: int, rules: Rules, scan: Scan) -> float:
+    """Complete the scores, with -1 for splits that the rules forbid, and return the best.
+
+    Under a least number of rows, `scan.left_sums` must hold the rows on the left.
+    """
+    weight, best = scan.left_weights[n_candidates - 1], convert(splat(-1.0, LANES), scan.scores)
+    for first in range(0, n_candidates, LANES):
+        left, scores = load(scan.left_weights, first, LANES), load(scan.scores, first, LANES)
+        if rules.criterion != ENTROPY:
+            scores = scores / (convert(left, scores) * convert(weight - left, scores))
+        allowed = (left >= min_weight) & (weight - left >= min_weight)
+        if rules.min_leaf_rows > 1:
+            left_rows = load(scan.left_sums, first, LANES)
+            allowed &= (left_rows >= rules.min_leaf_rows) & (size - left_rows >= rules.min_leaf_rows)
+        scores = where(allowed, maximum(scores, 0), -1)
+        store(scan.scores, first, scores)
+        best = maximum(scores, best)
+    return largest(best)
+
+
+@inline
+def locate(scores: NDArray[Any], score: float) -> int:
+    first = 0
+    while not as_bits(load(scores, first, LANES) == score):
+        first += LANES
+    return first + first_true(load(scores, first, LANES) == score)
+
+
+@inline
+def gain_of(score: float, totals: Totals, scales: Scales, rules: Rules) -> float:
+    """The fall in impurity times weight that a score stands for."""
+    if rules.criterion == ENTROPY:
+        return score / (scales.weight * _LN2)
+    ratio = scales.weight / scales.deviation
+    return score * totals.weight * ratio * ratio * (2 if totals.n_runs == 2 else 1)
+
+
+@inline
+def left_is_heavier(scan: Scan, candidate: int, n_candidates: int) -> bool:
+    """A gap that training never met in a node follows the greater weight."""
+    return 2 * scan.left_weights[candidate] >= scan.left_weights[n_candidates - 1]

@@ -1,0 +1,78 @@
+"""A loss given as a user's function of targets and scores, which returns gradients and hessians."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from soop._loss import formulas
+from soop._loss.losses import LogLoss, Loss, Outcomes
+
+Floats = NDArray[np.float64]
+
+_LARGEST = 1e28  # leaves room in float32 for weights
+
+
+class Custom(Loss):
+    formula = formulas.GIVEN
+
+    def __init__(self, function: Callable[..., Any], n_classes: int) -> None:
+        self._function, self._log_loss = function, LogLoss(n_classes) if n_classes else None
+        if like := self._log_loss:
+            self.link, self.n_outputs = like.link, like.n_outputs
+            self.min_leaf_hessian, self.max_leaf_value = like.min_leaf_hessian, like.max_leaf_value
+
+    def derivatives(self, outcomes: Outcomes, scores: Floats) -> Floats:
+        """Gradients and hessians of shape (2, outputs, rows), from scores of shape (outputs, rows)."""
+        raw = scores[0].copy() if self.n_outputs == 1 else scores.T.copy()
+        returned = self._function(outcomes.targets.copy(), raw)
+        try:
+            gradients, hessians = (np.asarray(each, np.float64) for each in returned)
+            fits = gradients.shape == raw.shape and hessians.shape in (raw.shape, ())
+        except (TypeError, ValueError):
+            fits = False
+        if not fits:
+            raise ValueError(f"The loss function must return a gradient and a hessian, each of the shape {raw.shape}.")
+        both = np.stack([gradients.T, np.broadcast_to(hessians, raw.shape).T]).reshape(2, *scores.shape)
+        if not (np.abs(both) < _LARGEST).all():
+            raise ValueError(f"The loss function returned NaN, or a value past {_LARGEST}. Rescale y or the loss.")
+        return both
+
+    def for_round(self, outcomes: Outcomes, scores: Floats) -> Floats:
+        both = self.derivatives(outcomes, scores)
+        if (both[1] < 0).any() or (both[0].any() and not both[1].any()):
+            raise ValueError(
+                "The loss function's hessian must not be negative, nor zero in every row. Clip it from below, or "
+                "return 1 for a loss without curvature."
+            )
+        return both
+
+    def begin(self, outcomes: Outcomes) -> Floats:
+        if self._log_loss and self.n_outputs > 1:
+            self._start = self._log_loss.begin(outcomes)
+        else:
+            self._start = np.array([self._root_of_gradient(outcomes)])
+        return self._start
+
+    def _root_of_gradient(self, outcomes: Outcomes) -> float:
+        """The best constant, or 0 if the loss falls without end."""
+        from scipy.optimize import brentq
+
+        def slope(constant: float) -> float:
+            return outcomes.mean(self.derivatives(outcomes, outcomes.scores(np.array([constant])))[0, 0])
+
+        near, direction = 0.0, -np.sign(slope(0.0))
+        for power in range(5 if self._log_loss else 90):
+            far = direction * 2.0**power
+            if slope(far) * direction >= 0:
+                return float(brentq(slope, near, far, xtol=1e-300, maxiter=200, disp=False)) if direction else 0.0
+            near = far
+        return 0.0
+
+    def of_rows(self, outcomes: Outcomes, scores: Floats) -> Floats:
+        """The change in each row's loss since the start: its gradient, integrated by Gauss's two-point rule."""
+        start = outcomes.scores(self._start)
+        moves, spread = scores - start, 3**-0.5 / 2
+        gradients = sum(self.derivatives(outcomes, start + share * moves)[0] for share in (0.5 - spread, 0.5 + spread))
+        return (gradients * moves).sum(axis=0) / 2
