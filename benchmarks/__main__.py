@@ -32,7 +32,7 @@ def _race(family, name, arguments, data_path):
     with data_path.open("wb") as file:
         pickle.dump((X[:cut].copy(), y[:cut], X[cut:].copy(), y[cut:]), file, protocol=5)
     text = list(X.select_dtypes(exclude="number")) if hasattr(X, "columns") else []
-    setting = Setting(workload.is_regression, X.shape[1], workload.n_trees, arguments.threads, text)
+    setting = Setting(workload.is_regression, X.shape[1], workload.n_trees, arguments.threads, text, workload.loss)
     print(f"\n{family}, {name}: {cut:,} x {X.shape[1]}, {workload.n_trees} trees")
     print(f"  {'':22}{'fit, s':>9}{'ratio':>7}{'predict, ms':>13}{'ratio':>7}{'error':>11}{'peak, MB':>10}")
     results = []

@@ -3,7 +3,10 @@
 import importlib
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+
+QUANTILE = 0.9
 
 
 class Setting(NamedTuple):
@@ -12,6 +15,7 @@ class Setting(NamedTuple):
     n_trees: int
     n_threads: int
     text_columns: list[str]
+    loss: str | None = None
 
     def estimator(self, module, stem):
         return getattr(importlib.import_module(module), stem + ("Regressor" if self.is_regression else "Classifier"))
@@ -47,7 +51,10 @@ class Prepared:
         return self.model.predict(self._convert(X, is_fit=False))
 
     def predict_proba(self, X):
-        return self.model.predict_proba(self._convert(X, is_fit=False))
+        found = self.model.predict_proba(self._convert(X, is_fit=False))
+        if found.ndim == 2:
+            return found
+        return 1 / (1 + np.exp(np.outer(found, [1, -1])))  # LightGBM gives raw scores for a loss function
 
 
 def _known_levels(column, dtype):
@@ -66,19 +73,83 @@ def _forest(module):
     return make
 
 
+def _extra_trees(module):
+    def make(setting):
+        model = setting.estimator(module, "ExtraTrees")
+        return model(setting.n_trees, n_jobs=setting.n_threads, random_state=0)
+
+    return make
+
+
+def _bagging(module):
+    def make(setting):
+        return setting.estimator(module, "Bagging")(None, setting.n_trees, n_jobs=setting.n_threads, random_state=0)
+
+    return make
+
+
+def _adaboost(module, tree_module):
+    def make(setting):
+        # On numbers, stumps soon do no better than chance and end the fit early.
+        base = setting.estimator(tree_module, "DecisionTree")(max_depth=3 if setting.is_regression else 1)
+        return setting.estimator(module, "AdaBoost")(base, n_estimators=setting.n_trees, random_state=0)
+
+    return make
+
+
+def _squared_error(target, score):
+    return score - target, np.ones_like(score)
+
+
+def _exponential(target, score):
+    """For peers that lack it. The score is doubled, so that their logistic link gives the probabilities."""
+    half_sign = target - 0.5
+    loss = np.exp(-half_sign * score)
+    return -half_sign * loss, loss / 4
+
+
+_LOSS_OPTIONS = {
+    # soop, LightGBM, XGBoost
+    None: ({}, {}, {}),
+    "absolute_error": ({"loss": "absolute_error"}, {"objective": "l1"}, {"objective": "reg:absoluteerror"}),
+    "huber": (
+        {"loss": "huber"},
+        {"objective": "huber", "alpha": 2.5},
+        {"objective": "reg:pseudohubererror", "huber_slope": 2.5},
+    ),
+    "quantile": (
+        {"loss": "quantile", "quantile": QUANTILE},
+        {"objective": "quantile", "alpha": QUANTILE},
+        {"objective": "reg:quantileerror", "quantile_alpha": QUANTILE},
+    ),
+    "poisson": ({"loss": "poisson"}, {"objective": "poisson"}, {"objective": "count:poisson"}),
+    "gamma": ({"loss": "gamma"}, {"objective": "gamma"}, {"objective": "reg:gamma"}),
+    "tweedie": ({"loss": "tweedie"}, {"objective": "tweedie"}, {"objective": "reg:tweedie"}),
+    "exponential": ({"loss": "exponential"}, {"objective": _exponential}, {"objective": _exponential}),
+    "function": ({"loss": _squared_error}, {"objective": _squared_error}, {"objective": _squared_error}),
+}
+
+
 def _boosting(setting):
     return {"n_estimators": setting.n_trees, "learning_rate": 0.1, "random_state": 0}
 
 
 def _soop(setting):
-    shape = {"max_leaf_nodes": 31, "min_samples_leaf": 20, "max_bins": 255}
+    shape = {"max_leaf_nodes": 31, "min_samples_leaf": 20, "max_bins": 255} | _LOSS_OPTIONS[setting.loss][0]
     return setting.estimator("soop", "GradientBoosting")(**_boosting(setting), **shape, n_jobs=setting.n_threads)
 
 
 def _lightgbm(**options):
     def make(setting):
         model = setting.estimator("lightgbm", "LGBM")
-        model = model(**_boosting(setting), num_leaves=31, n_jobs=setting.n_threads, verbose=-1, **options)
+        model = model(
+            **_boosting(setting),
+            num_leaves=31,
+            n_jobs=setting.n_threads,
+            verbose=-1,
+            **options,
+            **_LOSS_OPTIONS[setting.loss][1],
+        )
         return Prepared(model, setting.text_columns, float("inf"))
 
     return make
@@ -87,7 +158,13 @@ def _lightgbm(**options):
 def _xgboost(**shape):
     def make(setting):
         model = setting.estimator("xgboost", "XGB")
-        model = model(**_boosting(setting), **shape, n_jobs=setting.n_threads, enable_categorical=True)
+        model = model(
+            **_boosting(setting),
+            **shape,
+            **_LOSS_OPTIONS[setting.loss][2],
+            n_jobs=setting.n_threads,
+            enable_categorical=True,
+        )
         return Prepared(model, setting.text_columns, float("inf"))
 
     return make
@@ -121,6 +198,14 @@ ENTRANTS = {
         "XGBoost, depth 5": _xgboost(max_depth=5),
         "CatBoost": _catboost,
         "HistGradientBoosting": _hist_gradient_boosting,
+    },
+    "extra-trees": {"soop": _extra_trees("soop"), "scikit-learn": _extra_trees("sklearn.ensemble")},
+    "bagging": {"soop": _bagging("soop"), "scikit-learn": _bagging("sklearn.ensemble")},
+    "adaboost": {"soop": _adaboost("soop", "soop"), "scikit-learn": _adaboost("sklearn.ensemble", "sklearn.tree")},
+    "losses": {
+        "soop": _soop,
+        "LightGBM": _lightgbm(),
+        "XGBoost": _xgboost(max_leaves=31, max_depth=0, grow_policy="lossguide"),
     },
 }
 """In each family soop comes first, and then the peer that its error is compared with."""

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 import psutil
+from joblib.externals.loky import get_reusable_executor
 
-from benchmarks.entrants import ENTRANTS
+from benchmarks.entrants import ENTRANTS, QUANTILE
 
 
 class Result(NamedTuple):
@@ -21,15 +22,17 @@ class Result(NamedTuple):
 
 def _fastest(action, most_runs, seconds):
     times = []
-    while len(times) < 2 or (len(times) < most_runs and sum(times) < seconds):
+    while len(times) < most_runs and sum(times) < seconds:
         began = time.perf_counter()
         outcome = action()
         times.append(time.perf_counter() - began)
     return min(times), outcome
 
 
-def _error(predicted, truth):
-    """The root mean squared error, of the class probabilities when classifying."""
+def _error(predicted, truth, loss=None):
+    """The root mean squared error, of the class probabilities when classifying; for a quantile, the pinball loss."""
+    if loss == "quantile":
+        return float(np.mean(np.maximum(QUANTILE * (truth - predicted), (QUANTILE - 1) * (truth - predicted))))
     expected = truth if predicted.ndim == 1 else truth[:, None] == np.arange(predicted.shape[1])
     return float(np.sqrt(np.sum((predicted - expected) ** 2) / len(truth)))
 
@@ -42,18 +45,19 @@ def _run(family, entrant, setting, data_path, parent):
     getattr(make(setting._replace(n_trees=2)).fit(X[:2000], y[:2000]), method)(X[:2000])
     parent.send("warm")
     parent.recv()
-    make(setting).fit(X, y)
+    watched_seconds, _ = _fastest(lambda: make(setting).fit(X, y), most_runs=1, seconds=1)
     parent.send("fitted")
     fit_seconds, model = _fastest(lambda: make(setting).fit(X, y), most_runs=9, seconds=2)
     predict_seconds, predicted = _fastest(lambda: getattr(model, method)(new_X), most_runs=25, seconds=0.5)
-    parent.send((fit_seconds, predict_seconds, _error(predicted, new_y)))
+    get_reusable_executor().shutdown()  # or this process would outwait its idle workers
+    parent.send((min(fit_seconds, watched_seconds), predict_seconds, _error(predicted, new_y, setting.loss)))
 
 
 def measure(family, entrant, setting, data_path):
     """Watch the memory of one fit from outside, then take the best of several timed runs."""
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
-    child = context.Process(target=_run, args=(family, entrant, setting, data_path, theirs), daemon=True)
+    child = context.Process(target=_run, args=(family, entrant, setting, data_path, theirs))
     child.start()
     theirs.close()
     ours.recv()

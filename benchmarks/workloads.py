@@ -22,19 +22,34 @@ class Workload(NamedTuple):
     n_trees: int
     is_regression: bool = False
     is_real: bool = True
+    loss: str | None = None
 
 
-def _synthetic(n_rows, n_columns, n_trees):
-    """Normal columns, of which eleven bear on a noisy yes or no."""
+def _synthetic(n_rows, n_columns, n_trees, target="class", loss=None):
+    """Normal columns, of which eleven bear on a noisy class, number, count or positive amount."""
 
     def load(_):
         generator = np.random.default_rng(0)
         X = generator.standard_normal((n_rows, n_columns), dtype=np.float32)
         linear = X[:, :10] @ np.linspace(1, 0.1, 10)
-        curved = X[:, 0] * X[:, 1] + np.sin(3 * X[:, 2]) + np.abs(X[:, 3] * X[:, 11])
-        return X, (linear + curved + generator.logistic(size=n_rows) > 0.6).astype(int)
+        signal = linear + X[:, 0] * X[:, 1] + np.sin(3 * X[:, 2]) + np.abs(X[:, 3] * X[:, 11]) - 0.6
+        draw = {
+            "class": lambda: (signal + generator.logistic(size=n_rows) > 0).astype(int),
+            "number": lambda: signal + 0.7 * generator.logistic(size=n_rows),
+            "count": lambda: generator.poisson(np.exp(signal / 4)).astype(float),
+            "amount": lambda: generator.gamma(2, np.exp(signal / 4) / 2),
+        }
+        return X, draw[target]()
 
-    return Workload(load, n_trees, is_real=False)
+    return Workload(load, n_trees, target != "class", is_real=False, loss=loss)
+
+
+def _against_scikit_learn(n_trees):
+    return {
+        "dense": _synthetic(62_500, 28, n_trees),
+        "dense-regression": _synthetic(62_500, 28, n_trees, "number"),
+        "flights": _real("flights", n_trees),
+    }
 
 
 def _real(name, n_trees, raw=False):
@@ -77,5 +92,21 @@ WORKLOADS = {
         "diamonds": _real("diamonds", 100),
         "flights-raw": _real("flights", 100, raw=True),
         "adult-raw": _real("adult", 100, raw=True),
+    },
+    "extra-trees": _against_scikit_learn(50),
+    "bagging": _against_scikit_learn(10),
+    "adaboost": _against_scikit_learn(30),
+    "losses": {
+        loss: _synthetic(250_000, 28, 100, target, loss)
+        for loss, target in {
+            "absolute_error": "number",
+            "huber": "number",
+            "quantile": "number",
+            "poisson": "count",
+            "gamma": "amount",
+            "tweedie": "count",
+            "exponential": "class",
+            "function": "number",
+        }.items()
     },
 }

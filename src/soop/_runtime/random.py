@@ -1,6 +1,7 @@
 """Random numbers that depend only on a key and a position, never on a thread or on earlier draws."""
 
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +30,14 @@ def mix(key: int, position: int) -> int:
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return np.int64(bits ^ (bits >> np.uint64(31)))  # type: ignore[return-value]
+
+
+@inline
+def scramble(lanes: Any) -> Any:
+    """32 random bits for each int32 lane. This is the finaliser of MurmurHash3."""
+    lanes = (lanes ^ (lanes >> 16)) * 0x85EBCA6B
+    lanes = (lanes ^ (lanes >> 13)) * 0xC2B2AE35
+    return lanes ^ (lanes >> 16)
 
 
 @inline

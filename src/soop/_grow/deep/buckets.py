@@ -49,7 +49,7 @@ class Buckets(NamedTuple):
 
 
 @inline
-def gather_ranks(
+def _gather_ranks(
     column: NDArray[Any], gap: int, rows: Rows, start: int, size: int, ranks: Keys
 ) -> tuple[int, int, bool]:
     """Fill `ranks`; return the lowest and highest that are not gaps, and whether any is a gap."""
@@ -101,7 +101,7 @@ def fill_buckets(
     keys: Keys,
 ) -> Buckets:
     """Write the rank and the key of each of `size` rows from `start`."""
-    lowest, highest, has_gaps = gather_ranks(column, gap, rows, start, size, ranks)
+    lowest, highest, has_gaps = _gather_ranks(column, gap, rows, start, size, ranks)
     span = highest - lowest
     if span < 0 or (span == 0 and not has_gaps):
         return Buckets(0, False)

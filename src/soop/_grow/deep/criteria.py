@@ -4,7 +4,7 @@ A criterion sees *channels*: sums that a split divides between its sides. Regres
 deviations from the mean, and classification has the weight of each class. A split is good where a
 channel divides differently from the total weight.
 
-Candidates lie side by side in the scan's arrays, and the last sends every row left.
+Candidates lie side by side in the scan's arrays. `weight` is the node's, and `total` is a channel's.
 """
 
 from typing import Any, NamedTuple
@@ -55,9 +55,8 @@ def _information(part: Any, expected: Any) -> Any:
 
 
 @step
-def _add_information(scan: Scan, n_candidates: int, is_first: bool) -> None:
+def _add_information(scan: Scan, n_candidates: int, weight: int, total: int, is_first: bool) -> None:
     """Add one class's term of the information gain to the scores."""
-    weight, total = scan.left_weights[n_candidates - 1], scan.left_sums[n_candidates - 1]
     for first in range(0, n_candidates, LANES):
         left_weights, left = load(scan.left_weights, first, LANES), load(scan.left_sums, first, LANES)
         term = _information(convert(left, scan.scores), convert(left_weights, scan.scores) * (total / weight))
@@ -68,9 +67,9 @@ def _add_information(scan: Scan, n_candidates: int, is_first: bool) -> None:
 
 
 @inline
-def _add_squared_excess(scan: Scan, n_candidates: int, is_first: bool) -> None:
+def _add_squared_excess(scan: Scan, n_candidates: int, weight: int, total: int, is_first: bool) -> None:
     """Add to the scores the square of what the left side holds beyond its share of one channel."""
-    share = scan.left_sums[n_candidates - 1] / scan.left_weights[n_candidates - 1]
+    share = total / weight
     for first in range(0, n_candidates, LANES):
         expected = convert(load(scan.left_weights, first, LANES), scan.scores) * share
         excess = convert(load(scan.left_sums, first, LANES), scan.scores) - expected
@@ -78,21 +77,21 @@ def _add_squared_excess(scan: Scan, n_candidates: int, is_first: bool) -> None:
 
 
 @inline
-def score_channel(scan: Scan, n_candidates: int, rules: Rules, is_first: bool) -> None:
+def score_channel(scan: Scan, n_candidates: int, weight: int, total: int, rules: Rules, is_first: bool) -> None:
     """Add to the scores the term of the channel that is in `scan.left_sums`."""
     if rules.criterion == ENTROPY:
-        _add_information(scan, n_candidates, is_first)
+        _add_information(scan, n_candidates, weight, total, is_first)
     else:
-        _add_squared_excess(scan, n_candidates, is_first)
+        _add_squared_excess(scan, n_candidates, weight, total, is_first)
 
 
 @inline
-def finish_scores(n_candidates: int, size: int, min_weight: int, rules: Rules, scan: Scan) -> float:
+def finish_scores(n_candidates: int, weight: int, size: int, min_weight: int, rules: Rules, scan: Scan) -> float:
     """Complete the scores, with -1 for splits that the rules forbid, and return the best.
 
     Under a least number of rows, `scan.left_sums` must hold the rows on the left.
     """
-    weight, best = scan.left_weights[n_candidates - 1], convert(splat(-1.0, LANES), scan.scores)
+    best = convert(splat(-1.0, LANES), scan.scores)
     for first in range(0, n_candidates, LANES):
         left, scores = load(scan.left_weights, first, LANES), load(scan.scores, first, LANES)
         if rules.criterion != ENTROPY:
@@ -122,9 +121,3 @@ def gain_of(score: float, totals: Totals, scales: Scales, rules: Rules) -> float
         return score / (scales.weight * _LN2)
     ratio = scales.weight / scales.deviation
     return score * totals.weight * ratio * ratio * (2 if totals.n_runs == 2 else 1)
-
-
-@inline
-def left_is_heavier(scan: Scan, candidate: int, n_candidates: int) -> bool:
-    """A gap that training never met in a node follows the greater weight."""
-    return 2 * scan.left_weights[candidate] >= scan.left_weights[n_candidates - 1]

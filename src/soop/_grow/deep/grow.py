@@ -182,6 +182,9 @@ def _recode_categories(
         work.sources[column] = len(work.sources) + number
         ranks = data.ranks[work.rank_lines[column]]
         order_levels(data, category, sample, mix(key, column), rules, work.levels, work.spare.targets, positions, ranks)
+        if rules.random_cuts:
+            for row in sample.rows:
+                work.random_cuts.by_row[row, column] = ranks[row]
 
 
 @kernel

@@ -1,6 +1,6 @@
 """The split of a node in an extra tree: the best of one random cut in each of some columns.
 
-Each cut takes one lane, so a node's cuts are scored together.
+With only one cut to try, the lanes of a vector are neighbouring columns, read from the ranks by row.
 """
 
 from typing import Any
@@ -9,115 +9,121 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._data.search import find_bins
-from soop._grow.deep.buckets import Keys, gather_ranks
+from soop._grow.deep.buckets import Keys
 from soop._grow.deep.criteria import (
     NO_SPLIT,
     Split,
     channel_rows,
     channels_to_score,
     finish_scores,
-    left_is_heavier,
-    locate,
     score_channel,
 )
-from soop._grow.deep.state import Ranked, Rules, Scan, Workspace
+from soop._grow.deep.state import GROUP, Cuts, Ranked, Rules, Workspace
 from soop._grow.deep.summary import Totals
 from soop._grow.ordering import draw_next
+from soop._model.trees import UNKNOWN
 from soop._runtime.casts import int64
 from soop._runtime.compiler import inline, step
-from soop._runtime.random import below, mix, uniform
-from soop._runtime.simd import LANES, convert, first_lanes, lane_sum, load, ramp, splat, store, where
+from soop._runtime.random import mix, scramble, uniform
+from soop._runtime.simd import (
+    LANES,
+    as_bits,
+    convert,
+    first_true,
+    gather,
+    largest,
+    load,
+    maximum,
+    minimum,
+    ramp,
+    splat,
+    store,
+    where,
+)
 
-_COLUMN, _CUT, _GAP_SIDE, _ROWS, _WEIGHT, _FIRST_CHANNEL = range(6)
-"""The lines of `Scan.trials`."""
-_NO_GAPS, _GAPS_LEFT, _GAPS_RIGHT = range(3)
-_ANY_RANK = 2**31 - 1
 _CLOSE_RANGE = 32  # rows; within so few, ranks are about evenly spaced in value
+_DRAWN, _VARYING, _GAPPY = range(3)
+"""The lines of `Cuts.bits`."""
+
+
+@inline
+def _ranks_of(cuts: Cuts, row: int, group: int) -> Any:
+    return load(cuts.by_row, row * cuts.by_row.shape[1] + group * GROUP, GROUP)
+
+
+@inline
+def _survey(group: int, rows: NDArray[np.uint32], key: int, cuts: Cuts) -> None:
+    """Find the range of each column in a group, and choose a cut within it and a side for gaps."""
+    lowest = splat(np.uint16(UNKNOWN), GROUP)
+    top = above = splat(np.uint16(0), GROUP)
+    for row in rows:
+        ranks = _ranks_of(cuts, row, group)
+        lowest, top, above = minimum(ranks, lowest), maximum(ranks, top), maximum(ranks + 1, above)  # gaps wrap to 0
+    low = convert(lowest, np.int32)
+    span, noise = convert(above, np.int32) - 1 - low, scramble(ramp(group * GROUP, GROUP) + key)
+    has_gaps, first = top == UNKNOWN, group * GROUP
+    cuts.bits[_VARYING, group], cuts.bits[_GAPPY, group] = (
+        as_bits((span > 0) | ((span == 0) & has_gaps)),
+        as_bits(has_gaps),
+    )
+    store(cuts.lots, first, noise & 0xFFFE)
+    store(cuts.lowest, first, low)
+    store(cuts.spans, first, span)
+    store(cuts.last_left, first, low + ((noise >> 16) * span >> 16))
+    store(cuts.gaps_left, first, where(has_gaps & (span > 0), noise & 1, 0))
 
 
 @step
-def _cut_by_value(
-    data: Ranked, column: int, lowest: int, highest: int, share: float, scratch: NDArray[np.float64], out: Keys
+def _cut_by_value(data: Ranked, column: int, share: float, work: Workspace) -> None:
+    """Move a column's cut to the value that lies `share` of the way through its range, if that is finite."""
+    edges, is_exact, cuts = data.bins.edges, data.bins.exact[column], work.random_cuts
+    lowest, last = cuts.lowest[column], cuts.lowest[column] + cuts.spans[column] - 1
+    values, found = edges.values[edges.starts[column, 0] :], work.scan.keys[0]
+    value = work.spare.targets[0] = (1 - share) * values[lowest] + share * values[last + is_exact]
+    if abs(value) < 1e307:
+        find_bins(edges, column, work.spare.targets[:1], 0, found)
+        cuts.last_left[column] = min(max(found[0] - is_exact, lowest), last)
+
+
+@inline
+def _sum_left(
+    group: int, rows: NDArray[np.uint32], values: NDArray[Any], start: int, stop: int, cuts: Cuts, out: NDArray[Any]
 ) -> int:
-    """The last rank before the value that lies `share` of the way from rank `lowest` to `highest`; -1 if infinite."""
-    edges, is_exact = data.bins.edges, data.bins.exact[column]
-    start = edges.starts[column, 0]
-    scratch[0] = (1 - share) * edges.values[start + lowest] + share * edges.values[start + highest - 1 + is_exact]
-    if not abs(scratch[0]) < 1e307:
-        return -1
-    find_bins(edges, column, scratch[:1], 0, out)
-    return min(max(out[0] - is_exact, lowest), highest - 1)
+    """Write each column's sum of the values that go left, and return the sum of them all."""
+    shift = convert(load(cuts.gaps_left, group * GROUP, GROUP), np.uint16)
+    bound = convert(load(cuts.last_left, group * GROUP, GROUP), np.uint16) + shift
+    sums, total = convert(splat(np.int32(0), GROUP), values), 0
+    for i in range(start, stop):
+        sums += where(_ranks_of(cuts, rows[i], group) + shift <= bound, values[i], 0)
+        total += values[i]
+    store(out, 0, sums)
+    return total
 
 
 @inline
-def _sum_left(ranks: Keys, cut: int, also_left: int, values: NDArray[Any], start: int, stop: int) -> int:
-    sums = convert(splat(np.int32(0), LANES), values)
-    for first in range(start, stop, LANES):
-        these = load(ranks, first, LANES)
-        sums += where(
-            ((these <= cut) | (these == also_left)) & first_lanes(stop - first), load(values, first, LANES), 0
-        )
-    return lane_sum(sums)
-
-
-@inline
-def _fill_lane(lane: int, cut: int, also_left: int, size: int, totals: Totals, rules: Rules, work: Workspace) -> None:
-    ranks, trials, summary = work.scan.ranks[0], work.scan.trials, work.summary
-    trials[_WEIGHT, lane] = _sum_left(ranks, cut, also_left, summary.weights, 0, size)
-    if rules.min_leaf_rows > 1:
-        trials[_ROWS, lane] = _sum_left(ranks, cut, also_left, summary.ones, 0, size)
-    for channel in range(*channels_to_score(totals, rules, summary)):
-        values, start, stop = channel_rows(channel, size, totals, summary)
-        trials[_FIRST_CHANNEL + channel, lane] = _sum_left(ranks, cut, also_left, values, start, stop)
-
-
-@inline
-def _try_column(
-    data: Ranked, task: Any, column: int, key: int, lane: int, totals: Totals, rules: Rules, work: Workspace
-) -> bool:
-    """Fill a lane with a random cut of the column, unless the column is constant here."""
-    scan, size = work.scan, int64(task.size)
-    line = data.ranks[work.rank_lines[column]]
-    lowest, highest, has_gaps = gather_ranks(line, data.gap, work.sample.rows, task.start, size, scan.ranks[0])
-    if highest - lowest < 1 - has_gaps:
-        return False
-    cut = -1
-    if size > _CLOSE_RANGE and highest - lowest > 1 and work.sources[column] == column:
-        cut = _cut_by_value(data, column, lowest, highest, uniform(key, column), work.spare.targets, scan.keys[0])
-    if cut < 0:
-        cut = lowest + below(key, column, highest - lowest)
-    gap_side = _NO_GAPS if not has_gaps else _GAPS_LEFT if highest > lowest and mix(key, column) & 1 else _GAPS_RIGHT
-    scan.trials[_COLUMN, lane], scan.trials[_CUT, lane], scan.trials[_GAP_SIDE, lane] = column, cut, gap_side
-    _fill_lane(lane, cut, data.gap if gap_side == _GAPS_LEFT else -1, size, totals, rules, work)
-    return True
-
-
-@inline
-def _use_line(scan: Scan, line: int, n_trials: int, out: NDArray[Any]) -> None:
-    """Copy a line of the trials. Lanes that are not in use get the total, which makes them no split."""
-    store(
-        out, 0, where(ramp(0, LANES) < n_trials, load(scan.trials, line * LANES, LANES), scan.trials[line, LANES - 1])
-    )
-
-
-@inline
-def _best_trial(
-    data: Ranked, n_trials: int, size: int, totals: Totals, min_weight: int, rules: Rules, work: Workspace
+def _best_in_group(
+    group: int, rows: NDArray[np.uint32], totals: Totals, min_weight: int, rules: Rules, work: Workspace
 ) -> Split:
-    scan = work.scan
-    _use_line(scan, _WEIGHT, n_trials, scan.left_weights)
-    first_channel, stop_channel = channels_to_score(totals, rules, work.summary)
+    scan, summary, cuts, size = work.scan, work.summary, work.random_cuts, len(rows)
+    weight = _sum_left(group, rows, summary.weights, 0, size, cuts, scan.left_weights)
+    # With no weight on its left, a column that was not drawn is no split.
+    is_drawn = (cuts.bits[_DRAWN, group] >> ramp(0, GROUP)) & 1 != 0
+    store(scan.left_weights, 0, where(is_drawn, load(scan.left_weights, 0, GROUP), 0))
+    first_channel, stop_channel = channels_to_score(totals, rules, summary)
     for channel in range(first_channel, stop_channel):
-        _use_line(scan, _FIRST_CHANNEL + channel, n_trials, scan.left_sums)
-        score_channel(scan, LANES, rules, channel == first_channel)
-    _use_line(scan, _ROWS, n_trials, scan.left_sums)
-    score = finish_scores(LANES, size, min_weight, rules, scan)
-    lane = locate(scan.scores, score)
-    gap_side = scan.trials[_GAP_SIDE, lane]
-    gaps_left = left_is_heavier(scan, lane, LANES) if gap_side == _NO_GAPS else gap_side == _GAPS_LEFT
-    return Split(
-        np.float64(score), int64(scan.trials[_COLUMN, lane]), 0, int64(scan.trials[_CUT, lane]), data.gap, gaps_left
+        values, start, stop = channel_rows(channel, size, totals, summary)
+        total = _sum_left(group, rows, values, start, stop, cuts, scan.left_sums)
+        score_channel(scan, GROUP, weight, total, rules, channel == first_channel)
+    if rules.min_leaf_rows > 1:
+        _sum_left(group, rows, summary.ones, 0, size, cuts, scan.left_sums)
+    score = finish_scores(GROUP, weight, size, min_weight, rules, scan)
+    lots = where(load(scan.scores, 0, GROUP) == score, load(cuts.lots, group * GROUP, GROUP), -1)
+    lane = first_true(lots == largest(lots))
+    column = group * GROUP + lane
+    gaps_left = (
+        cuts.gaps_left[column] != 0 if cuts.bits[_GAPPY, group] >> lane & 1 else 2 * scan.left_weights[lane] >= weight
     )
+    return Split(np.float64(score), column, 0, int64(cuts.last_left[column]), UNKNOWN, gaps_left)
 
 
 @inline
@@ -133,21 +139,28 @@ def find_random_split(
     work: Workspace,
 ) -> Split:
     """Try `n_wanted` random columns of `pool`, and more while none has a split."""
-    scan, size, best, n_drawn, cut_key = work.scan, int64(task.size), NO_SPLIT, 0, mix(key, -2)
-    _fill_lane(LANES - 1, _ANY_RANK, -1, size, totals, rules, work)
-    while n_drawn < len(pool) and (n_drawn < n_wanted or best.score < 0):
-        n_trials = 0
-        while n_drawn < len(pool) and n_trials < LANES - 1 and (n_drawn < n_wanted or n_trials == 0 > best.score):
-            n_trials += _try_column(
-                data, task, int64(draw_next(pool, n_drawn, key)), cut_key, n_trials, totals, rules, work
-            )
-            n_drawn += 1
-        trial = _best_trial(data, n_trials, size, totals, min_weight, rules, work)
-        best = trial if trial.score > best.score else best
-    if best.score >= 0:
-        gather_ranks(
-            data.ranks[work.rank_lines[best.column]], data.gap, work.sample.rows, task.start, size, scan.ranks[0]
-        )
-        for first in range(0, size, LANES):
-            store(scan.keys, first, load(scan.ranks, first, LANES))
+    cuts, rows, cut_key = work.random_cuts, work.sample.rows[task.start : task.start + task.size], mix(key, -2)
+    best, n_drawn = NO_SPLIT, 0
+    cuts.bits[_VARYING, :] = -1
+    while n_drawn < len(pool) and best.score < 0:
+        cuts.bits[_DRAWN, :], n_usable = 0, 0
+        while n_drawn < len(pool) and (n_drawn < n_wanted or not n_usable):
+            column = int64(draw_next(pool, n_drawn, key) if n_wanted < len(pool) else pool[n_drawn])
+            group, lane, n_drawn = column // GROUP, column % GROUP, n_drawn + 1
+            if cuts.bits[_VARYING, group] < 0:
+                _survey(group, rows, cut_key, cuts)
+            varies = cuts.bits[_VARYING, group] >> lane & 1
+            cuts.bits[_DRAWN, group] |= varies << lane
+            n_usable += varies
+            if len(rows) > _CLOSE_RANGE and cuts.spans[column] > 1 and work.sources[column] == column:
+                _cut_by_value(data, column, uniform(cut_key, column), work)
+        for group in range(cuts.bits.shape[1]):
+            if cuts.bits[_DRAWN, group]:
+                trial = _best_in_group(group, rows, totals, min_weight, rules, work)
+                wins_tie = trial.score == best.score and cuts.lots[trial.column] > cuts.lots[best.column]
+                best = trial if trial.score > best.score or wins_tie else best
+    for first in range(0, len(rows), LANES):
+        ranks = gather(data.ranks[work.rank_lines[best.column]], work.sample.rows, task.start + first, LANES)
+        store(work.scan.ranks, first, ranks)
+        store(work.scan.keys, first, ranks)
     return best

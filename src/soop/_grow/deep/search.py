@@ -12,7 +12,6 @@ from soop._grow.deep.criteria import (
     channel_rows,
     channels_to_score,
     finish_scores,
-    left_is_heavier,
     locate,
     score_channel,
 )
@@ -63,14 +62,15 @@ def _score_candidates(
 ) -> float:
     n_candidates = buckets.width << buckets.has_gaps
     _sum_left_sides(keys, summary.weights, 0, size, buckets, scan.cells, scan.left_weights)
+    weight = scan.left_weights[n_candidates - 1]
     first_channel, stop_channel = channels_to_score(totals, rules, summary)
     for channel in range(first_channel, stop_channel):
         values, start, stop = channel_rows(channel, size, totals, summary)
         _sum_left_sides(keys, values, start, stop, buckets, scan.cells, scan.left_sums)
-        score_channel(scan, n_candidates, rules, channel == first_channel)
+        score_channel(scan, n_candidates, weight, scan.left_sums[n_candidates - 1], rules, channel == first_channel)
     if rules.min_leaf_rows > 1:
         _sum_left_sides(keys, summary.ones, 0, size, buckets, scan.cells, scan.left_sums)
-    return finish_scores(n_candidates, size, min_weight, rules, scan)
+    return finish_scores(n_candidates, weight, size, min_weight, rules, scan)
 
 
 @inline
@@ -101,7 +101,9 @@ def find_best_split(
         if score > best.score:
             candidate = locate(scan.scores, score)
             with_gaps, width = candidate >= buckets.width, buckets.width
-            gaps_left = with_gaps if buckets.has_gaps else left_is_heavier(scan, candidate, width)
+            # A gap that training never met here follows the greater weight.
+            left_is_heavier = 2 * scan.left_weights[candidate] >= scan.left_weights[width - 1]
+            gaps_left = with_gaps if buckets.has_gaps else left_is_heavier
             best, line = (
                 Split(np.float64(score), column, line, candidate - with_gaps * width, width, gaps_left),
                 1 - line,

@@ -11,12 +11,15 @@ from soop._grow.ordering import QUEUED
 from soop._model.trees import UNKNOWN
 from soop._runtime.memory import aligned_zeros
 from soop._runtime.simd import LANES
+from soop._runtime.threads import run_on_ranges
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 SQUARED_ERROR, GINI, ENTROPY = range(3)
 MOST_BUCKETS = 256
+GROUP = 32
+"""The columns whose random cuts are tried at once."""
 
 TASK = np.dtype([(field, "i4") for field in ("node", "start", "size", "depth", "column")], align=True)
 """A node that awaits its split. `column` is -1 until a search has chosen one."""
@@ -42,6 +45,7 @@ class Ranked(NamedTuple):
     """The training rows, sorted by class. Partitions keep that order, so each node holds one run of each class."""
 
     ranks: NDArray[Any]  # (columns and more, rows); each thread has its own lines for the categories
+    by_row: NDArray[np.uint16]  # (rows, padded columns): the same ranks, if cuts are random
     gap: int  # the rank of a gap, above all others
     bins: Bins
     categories: Integers  # the columns that are categories
@@ -81,7 +85,18 @@ class Scan(NamedTuple):
     left_sums: NDArray[Any]
     scores: NDArray[Any]
     sorting: Integers
-    trials: NDArray[Any]  # (facts and channels, lanes): a random cut in each lane
+
+
+class Cuts(NamedTuple):
+    """For random cuts: the ranks by row, and for each column its range and its cut in the current node."""
+
+    by_row: NDArray[np.uint16]  # a thread's own copy if there are categories
+    bits: Integers  # (3, groups of columns)
+    lowest: NDArray[np.int32]
+    spans: NDArray[np.int32]
+    last_left: NDArray[np.int32]
+    gaps_left: NDArray[np.int32]
+    lots: NDArray[np.int32]  # the highest wins a tie
 
 
 class LevelScratch(NamedTuple):
@@ -97,6 +112,7 @@ class Workspace(NamedTuple):
     spare: Sample
     summary: Summary
     scan: Scan
+    random_cuts: Cuts
     levels: LevelScratch
     bag: NDArray[np.uint16]
     column_bag: NDArray[np.uint16]
@@ -140,8 +156,16 @@ def rank_table(
     bins = make_bins(table, numeric, rows, max_bins, True, n_threads)
     ranks = np.empty((table.n_columns + (n_threads - 1) * len(categories), len(rows)), dtype)
     bin_columns(table, numeric, sorted_rows, bins, np.full(table.n_columns, gap, np.int64), ranks, n_threads)
+    by_row = aligned_zeros((len(rows), -(-table.n_columns // GROUP) * GROUP * rules.random_cuts), np.uint16)
+
+    def transpose(start: int, stop: int) -> None:
+        by_row[start:stop, : table.n_columns] = ranks[: table.n_columns, start:stop].T
+
+    if rules.random_cuts:
+        run_on_ranges(transpose, len(rows), n_threads, longest=max(256, 200_000 // table.n_columns))
     return Ranked(
         ranks,
+        by_row,
         gap,
         bins,
         categories,
@@ -152,6 +176,11 @@ def rank_table(
         np.empty(0) if weights is None else weights[places],
         places,
     )
+
+
+def _new_cuts(data: Ranked) -> Cuts:
+    by_row, width = data.by_row.copy() if len(data.categories) else data.by_row, data.by_row.shape[1]
+    return Cuts(by_row, np.zeros((3, width // GROUP), np.int64), *aligned_zeros((5, width), np.int32))
 
 
 def new_workspace(data: Ranked, rules: Rules, thread: int) -> Workspace:
@@ -182,8 +211,8 @@ def new_workspace(data: Ranked, rules: Rules, thread: int) -> Workspace:
             aligned_zeros(n_candidates, integer),
             aligned_zeros(n_candidates, real),
             np.empty((3, max(padded, 256) if rules.exact else 0), np.int64),
-            aligned_zeros((6 + rules.n_classes, LANES), integer),
         ),
+        _new_cuts(data),
         LevelScratch(
             np.zeros((n_codes, 4)),
             np.zeros(n_codes),
