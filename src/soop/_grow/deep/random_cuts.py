@@ -157,7 +157,8 @@ def find_random_split(
         for group in range(cuts.bits.shape[1]):
             if cuts.bits[_DRAWN, group]:
                 trial = _best_in_group(group, rows, totals, min_weight, rules, work)
-                wins_tie = trial.score == best.score and cuts.lots[trial.column] > cuts.lots[best.column]
+                # Without a split, a trial's column may be one of the lanes past the last column.
+                wins_tie = trial.score == best.score >= 0 and cuts.lots[trial.column] > cuts.lots[best.column]
                 best = trial if trial.score > best.score or wins_tie else best
     for first in range(0, len(rows), LANES):
         ranks = gather(data.ranks[work.rank_lines[best.column]], work.sample.rows, task.start + first, LANES)
