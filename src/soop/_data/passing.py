@@ -73,6 +73,9 @@ def beside(table: Any, columns: NDArray[np.float64], names: list[str]) -> Any:
     """Some numeric columns followed by the table's own."""
     if _is_frame(table):
         frame = nw.from_native(table)
+        frame = frame.rename({name: str(name) for name in frame.columns})  # scikit-learn refuses mixed types
+        while not set(names).isdisjoint(frame.columns):
+            names = [name + "_" for name in names]
         added = [
             nw.new_series(name, column, backend=frame.implementation)
             for name, column in zip(names, columns.T, strict=True)
@@ -83,4 +86,6 @@ def beside(table: Any, columns: NDArray[np.float64], names: list[str]) -> Any:
         from scipy import sparse
 
         return sparse.hstack([columns, table], format="csr")
-    return np.hstack([columns, table])
+    if table.dtype.kind not in "biuf":
+        table = table.astype(object)  # or else the numbers would become text
+    return (np.ma if np.ma.isMaskedArray(table) else np).hstack([columns, table])

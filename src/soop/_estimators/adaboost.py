@@ -95,12 +95,11 @@ class AdaBoost(HasBase):
         def learn(number: int, weights: Floats) -> tuple[Any, NDArray[Any]]:
             member = seeded_copy(base, given.seed, number)
             if resamples:
-                fit_on_rows(
-                    member, X, given, np.repeat(rows, draw_by_weight(weights, len(rows), given.seed, number)), None
-                )
+                drawn = np.repeat(rows, draw_by_weight(weights, len(rows), given.seed, number))
+                member = fit_on_rows(member, X, given, drawn, None)
             else:
                 # A mean of 1 leaves a regularised base as strong as it is without weights.
-                fit_on_rows(member, X, given, rows, weights * len(rows))
+                member = fit_on_rows(member, X, given, rows, weights * len(rows))
             return member, verdicts_of(member, X, given.classes)[rows]
 
         members, attributes = self._boost(learn, given, progress)
@@ -108,9 +107,11 @@ class AdaBoost(HasBase):
 
     def _check_loaded(self, fitted: Fitted) -> None:
         says = read_array(fitted.attributes["estimator_weights_"], np.float64)
-        require(np.isfinite(says), "a member's weight is not finite")
+        require(np.isfinite(says) & (says > 0), "a member's weight is not positive and finite")
+        require(len(read_array(fitted.attributes["estimator_errors_"], np.float64)) == len(says), "an error is missing")
         if fitted.model:
             require(fitted.model.n_trees == len(says) and not len(fitted.model.trees.shares), "the trees do not vote")
+            require(fitted.attributes["_max_features"] > 0, "the trees have no columns")
         else:
             check_loaded_members(fitted, len(says))
 

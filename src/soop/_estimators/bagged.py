@@ -93,8 +93,11 @@ class Bagged(Estimator):
         bags = fitted.attributes["_bags"]
         bagging = Bagging(**bags["bagging"])
         require([type(value) for value in bagging] == list(Bagging.__annotations__.values()), "the bags are unclear")
+        require(fitted.model is None or fitted.attributes["max_features_"] > 0, "the trees have no columns")
         require(0 <= bagging.seed < 2**63 and bagging.n_columns == len(fitted.schema.columns), "the bags are wrong")
-        for total, n_draws in ((bagging.n_rows, bagging.n_draws), (bagging.n_columns, bagging.n_column_draws)):
+        # A table that only the members can read has no columns, and draws none.
+        columns = (bagging.n_columns, bagging.n_column_draws)
+        for total, n_draws in ((bagging.n_rows, bagging.n_draws), columns if any(columns) else (1, 1)):
             require(
                 0 < total <= LIMITS["rows"] and 0 < n_draws <= MOST_DRAWS_A_ROW * total, "the bags' sizes are wrong"
             )
@@ -103,18 +106,17 @@ class Bagged(Estimator):
             "the bags' rows are wrong",
         )
 
-    def _drawn(self, member: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The rows and the columns that a member drew, in order and with repeats."""
+    def _rows_of(self, member: int) -> NDArray[np.intp]:
         bags = self._fitted.attributes["_bags"]
-        rows, columns = (
-            np.repeat(np.arange(len(each)), each) for each in bag_counts(Bagging(**bags["bagging"]), member)
-        )
-        return rows if bags["rows"] is None else bags["rows"][rows].astype(np.intp), columns
+        counts = bag_counts(Bagging(**bags["bagging"]), member)[0]
+        return np.repeat(np.arange(len(counts)) if bags["rows"] is None else bags["rows"].astype(np.intp), counts)
 
     def _columns_of(self, member: int) -> NDArray[np.intp]:
         # Drawing no rows leaves the columns as they are.
         bagging = Bagging(**self._fitted.attributes["_bags"]["bagging"])._replace(n_rows=0, n_draws=0)
-        return np.repeat(np.arange(bagging.n_columns), bag_counts(bagging, member)[1])
+        counts = bag_counts(bagging, member)[1]
+        # Named columns cannot repeat.
+        return np.flatnonzero(counts) if self._fitted.schema.names else np.repeat(np.arange(len(counts)), counts)
 
     @property
     def _n_members(self) -> int:
@@ -129,7 +131,6 @@ class Bagged(Estimator):
         fitted, columns = self._fitted, self._columns_of(number)
         schema, model = fitted.schema, self._model.part(number, number + 1)
         if not np.array_equal(columns, np.arange(len(schema.columns))):
-            columns = columns if schema.names is None else np.unique(columns)
             names = schema.names and [schema.names[column] for column in columns]
             schema, model = Schema(names, [schema.columns[column] for column in columns]), model.on_columns(columns)
         attributes = {"max_features_": fitted.attributes["max_features_"]}
@@ -138,4 +139,4 @@ class Bagged(Estimator):
     @property
     def estimators_samples_(self) -> list[NDArray[np.intp]]:
         """For each member, the rows that it drew, in order and with repeats."""
-        return [self._drawn(member)[0] for member in range(self._n_members)]
+        return [self._rows_of(member) for member in range(self._n_members)]

@@ -69,6 +69,8 @@ class BaggingEnsemble(HasBase, Bagged):
         n_draws = count_draws(self.max_samples, n_rows, self.bootstrap, "max_samples")
         if self.oob_score and not self.bootstrap and n_draws == n_rows:
             raise ValueError("oob_score needs rows that members leave out. Set bootstrap=True, or lower max_samples.")
+        if not n_columns and (self.bootstrap_features or str(self.max_features) != "1.0"):
+            raise ValueError("X has no columns to draw. Pass a frame or a 2-D array, or leave max_features at 1.0.")
         n_drawn = n_columns and count_draws(self.max_features, n_columns, self.bootstrap_features, "max_features")
         return Bagging(
             given.seed, n_rows, n_draws, bool(self.bootstrap), n_columns, n_drawn, bool(self.bootstrap_features)
@@ -121,6 +123,8 @@ class BaggingEnsemble(HasBase, Bagged):
         if fitted.model:
             return super()._predict(X)
         X, n_columns = in_fit_order(X, fitted.schema, type(self).__name__), len(fitted.schema.columns)
+        if self.bootstrap_features and n_columns and not fitted.schema.names and not hasattr(X, "tocsr"):
+            X = np.asanyarray(X)  # a frame could not repeat columns as the array in fit did
         subsets = (_columns_among(np.bincount(columns, minlength=n_columns)) for columns in self.estimators_features_)
         ballots = (
             self._ballots(member, take(X, None, subset), fitted.classes)
@@ -135,7 +139,7 @@ class BaggingEnsemble(HasBase, Bagged):
 
     @property
     def estimators_features_(self) -> list[NDArray[np.intp]]:
-        """For each member, the positions of the columns that it drew, in order and with repeats."""
+        """For each member, the positions of the columns that it takes, in order. Only unnamed ones repeat."""
         return [self._columns_of(member) for member in range(self._n_members)]
 
     @property

@@ -45,9 +45,9 @@ class Blend(Estimator):
         n_classes = 0 if fitted.classes is None else len(fitted.classes)
         n_outputs, coefficients = n_classes if n_classes > 2 else 1, fitted.attributes["coef_"]
         shape = np.atleast_2d(read_array(coefficients, np.float64, 2 if n_classes else 1)).shape
-        fits = (
-            shape == (n_outputs, len(fitted.schema.columns)) and np.size(fitted.attributes["intercept_"]) == n_outputs
-        )
+        intercept = read_array(np.atleast_1d(fitted.attributes["intercept_"]), np.float64)
+        require(np.isfinite(np.append(coefficients, intercept)), "a coefficient is not finite")
+        fits = shape == (n_outputs, len(fitted.schema.columns)) and len(intercept) == n_outputs
         require(fits and fitted.model is None, "the coefficients have the wrong shape")
 
 

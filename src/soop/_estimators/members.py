@@ -1,21 +1,51 @@
 """Working with members of any kind: copying, fitting and asking them, and judging a composite by them."""
 
+import contextlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
+from sklearn.dummy import DummyClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from soop._data.passing import take
 from soop._estimators.base import Classifier, Estimator, Fitted, Floats, Given
+from soop._estimators.tree import DecisionTreeClassifier
 from soop._formats.checks import require
 
 
+class Numbered(ClassifierMixin, BaseEstimator):
+    """A classifier that only takes the labels 0, 1, 2..., as XGBoost does, made to take any."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "estimator" or name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.estimator, name)
+
+    def fit(self, X: Any, y: Any, **parameters: Any) -> Self:
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.estimator.fit(X, codes, **parameters)
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        return self.classes_[np.asarray(self.estimator.predict(X), np.intp)]
+
+
 def takes_weights(estimator: Any) -> bool:
-    return bool(has_fit_parameter(estimator, "sample_weight"))
+    """A vote or a stack hands its weights on, so it takes them only if all the members that it fits do."""
+    inner = estimator._recipients() if hasattr(type(estimator), "_recipients") else {}
+    return has_fit_parameter(estimator, "sample_weight") and all(map(takes_weights, inner.values()))
+
+
+def unfrozen(members: dict[str, Any]) -> dict[str, Any]:
+    return {name: member for name, member in members.items() if not isinstance(member, FrozenEstimator)}
 
 
 def check_kind(member: Any, title: str, ensemble: Any) -> None:
@@ -33,16 +63,34 @@ def seeded_copy(estimator: Any, seed: int, member: int) -> Any:
     copy = clone(estimator)
     names = sorted(name for name in copy.get_params() if name.rpartition("__")[2] == "random_state")
     seeds = np.random.SeedSequence([seed, member]).generate_state(len(names)) >> 1
-    quiet = {"verbose": False} if isinstance(copy, Estimator) else {}
+    quiet = {"verbose": False} if isinstance(copy, Estimator) and "verbose" in copy._parameters else {}
     return copy.set_params(**dict(zip(names, seeds.tolist(), strict=True)), **quiet)
 
 
+def fit_member(member: Any, X: Any, y: NDArray[Any], weights: Floats | None) -> Any:
+    """Fit a member to the user's own labels or, if it refuses them, to their numbers."""
+    parameters = {} if weights is None else {"sample_weight": weights}
+    try:
+        member.fit(X, y, **parameters)
+    except ValueError:
+        if is_classifier(member) and not isinstance(member, Estimator):
+            with contextlib.suppress(ValueError):
+                return Numbered(clone(member)).fit(X, y, **parameters)
+        raise
+    return member
+
+
 def fit_on_rows(member: Any, X: Any, given: Given, rows: NDArray[Any], weights: Floats | None) -> Any:
-    """Fit a member to some rows, with the user's own labels."""
+    """Fit a member to a sample. If that drew just one of the classes, a constant stands in for one that refuses."""
     targets = given.labels[rows]
     is_whole = len(rows) == given.source.n_rows and (np.diff(rows.astype(np.intp)) == 1).all()
-    member.fit(X if is_whole else take(X, rows), targets, **({} if weights is None else {"sample_weight": weights}))
-    return member
+    X = X if is_whole else take(X, rows)
+    try:
+        return fit_member(member, X, targets, weights)
+    except ValueError:
+        if given.n_classes < 2 or np.ptp(given.targets[rows]) > 0:
+            raise
+        return (DecisionTreeClassifier() if isinstance(member, Estimator) else DummyClassifier()).fit(X, targets)
 
 
 def codes_of(labels: Any, classes: NDArray[Any]) -> NDArray[np.intp]:
@@ -86,8 +134,7 @@ def mean_importances(members: Sequence[Any], says: Floats, columns: Sequence[Any
     """Raises AttributeError unless every member has importances. `columns` are the positions that each one saw."""
     total = np.zeros(n_columns)
     for member, say, seen in zip(members, says, columns, strict=True):
-        importances = member.feature_importances_
-        np.add.at(total, seen if len(seen) == len(importances) else np.unique(seen), say * importances)
+        np.add.at(total, seen, say * member.feature_importances_)
     return total / total.sum() if total.any() else total
 
 
@@ -103,3 +150,6 @@ def check_loaded_members(fitted: Fitted, count: int) -> None:
     require(count > 0 and len(fitted.members) == count, "the number of members is wrong")
     are_classifiers = [isinstance(member, Classifier) == (fitted.classes is not None) for member in fitted.members]
     require(are_classifiers, "a member is of the wrong kind")
+    if fitted.classes is not None:
+        for member in fitted.members:
+            codes_of(member.classes_, fitted.classes)

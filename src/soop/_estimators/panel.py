@@ -12,7 +12,14 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from soop._data.passing import in_fit_order
 from soop._estimators.base import Estimator, Fitted, Floats, Given
-from soop._estimators.members import adopt_input_tags, check_kind, check_loaded_members, takes_weights
+from soop._estimators.members import (
+    adopt_input_tags,
+    check_kind,
+    check_loaded_members,
+    fit_member,
+    takes_weights,
+    unfrozen,
+)
 from soop._estimators.parameters import NONE, NONZERO, Parameter
 from soop._formats.checks import require
 
@@ -26,21 +33,7 @@ def is_dropped(member: Any) -> bool:
 
 
 def fit_copy(member: Any, X: Any, y: NDArray[Any], weights: Floats | None) -> Any:
-    if isinstance(member, FrozenEstimator):
-        return member
-    copy = clone(member)
-    copy.fit(X, y, **({} if weights is None else {"sample_weight": weights}))
-    return copy
-
-
-def weights_as_given(sample_weight: Any, given: Given, members: dict[str, Any]) -> Floats | None:
-    """The user's weights at their own scale, which matters to a regularised member."""
-    if given.weights is None:
-        return None
-    for name, member in members.items():
-        if not (isinstance(member, FrozenEstimator) or takes_weights(member)):
-            raise TypeError(f"The member {name!r} ({type(member).__name__}) does not support sample weights.")
-    return given.weights * np.asarray(sample_weight, np.float64).max()
+    return member if isinstance(member, FrozenEstimator) else fit_member(clone(member), X, y, weights)
 
 
 class Panel(TransformerMixin, Estimator):
@@ -98,12 +91,25 @@ class Panel(TransformerMixin, Estimator):
             check_kind(member, f"The member {name!r}", self)
         return members
 
+    def _recipients(self) -> dict[str, Any]:
+        """The members that `fit` hands its weights to."""
+        return unfrozen(self._active_members())
+
+    def _weights_as_given(self, sample_weight: Any, given: Given) -> Floats | None:
+        """The user's weights at their own scale, which matters to a regularised member."""
+        if given.weights is None:
+            return None
+        for name, member in self._recipients().items():
+            if not takes_weights(member):
+                raise TypeError(f"The member {name!r} ({type(member).__name__}) does not support sample weights.")
+        return given.weights * np.asarray(sample_weight, np.float64).max()
+
     def _map(self, function: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]) -> list[Any]:
         return Parallel(self.n_jobs)(delayed(function)(*each) for each in arguments)
 
     def _check_loaded(self, fitted: Fitted) -> None:
         names = fitted.attributes["_names"]
-        require(fitted.model is None and all(isinstance(name, str) for name in names), "the members are not named")
+        require(fitted.model is None and names == list(self._active_members()), "the members are misnamed")
         check_loaded_members(fitted._replace(members=fitted.members[: len(names)]), len(names))
 
     def _title_of(self, member: int) -> str:

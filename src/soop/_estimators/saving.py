@@ -23,14 +23,18 @@ def _own_class(estimator: Any, title: str) -> type:
     )
 
 
+def _describe_member(member: Any, name: str, owner: Any) -> Any:
+    if isinstance(member, str):
+        return member
+    is_prefit = isinstance(getattr(owner, "cv", None), str)
+    return _describe_unfitted(FrozenEstimator(member) if is_prefit else member, f"its member {name!r}")
+
+
 def _describe_parameter(name: str, value: Any, owner: Any) -> Any:
     if value is None:
         return None
     if name == "estimators":
-        return [
-            [key, each if isinstance(each, str) else _describe_unfitted(each, f"its member {key!r}")]
-            for key, each in value
-        ]
+        return [[key, _describe_member(each, key, owner)] for key, each in value]
     if name in ("estimator", "final_estimator"):
         return _describe_unfitted(value, f"its {name}")
     if isinstance(value, np.random.RandomState | np.random.Generator):
@@ -56,6 +60,8 @@ def _describe_fitted(estimator: Any, title: str) -> dict[str, Any]:
         estimator = estimator.estimator
     document = _describe_unfitted(estimator, title)
     fitted = estimator._fitted
+    if "_names" in fitted.attributes and fitted.attributes["_names"] != list(estimator._active_members()):
+        raise ValueError("This model cannot be saved, because its members were changed after fit. Fit it again.")
     return document | {
         "schema": describe_schema(fitted.schema),
         "classes": fitted.classes,

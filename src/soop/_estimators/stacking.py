@@ -11,11 +11,18 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metaestimators import available_if
 
 from soop._data.passing import beside, indexable, outline, outline_schema, take
-from soop._estimators.bagged import Bagged
+from soop._estimators.bagged import Bagged, count_draws
 from soop._estimators.base import Classifier, Fitted, Floats, Given, Regressor
 from soop._estimators.blend import LinearBlend, LogisticBlend
-from soop._estimators.members import adopt_input_tags, check_kind, check_loaded_members, spread_over, verdicts_of
-from soop._estimators.panel import N_JOBS, Panel, fit_copy, name_columns, weights_as_given
+from soop._estimators.members import (
+    adopt_input_tags,
+    check_kind,
+    check_loaded_members,
+    spread_over,
+    unfrozen,
+    verdicts_of,
+)
+from soop._estimators.panel import N_JOBS, Panel, fit_copy, name_columns
 from soop._estimators.parameters import with_parameters
 from soop._fit.stopping import deal_folds
 from soop._formats.checks import require
@@ -42,6 +49,12 @@ def _opinions(member: Any, X: Any, method: str, classes: NDArray[Any] | None) ->
     return scores.reshape(len(scores), -1)
 
 
+def _leaves_rows_out(member: Any, n_rows: int) -> bool:
+    return isinstance(member, Bagged) and (
+        member.bootstrap or count_draws(member.max_samples, n_rows, True, "max_samples") < n_rows
+    )
+
+
 def _out_of_bag_opinions(member: Any, method: str, classes: NDArray[Any] | None) -> Floats | None:
     """NaN in rows that were never out of bag, which scikit-learn fills with zeros."""
     name = "oob_prediction_" if classes is None else "oob_decision_function_"
@@ -49,7 +62,11 @@ def _out_of_bag_opinions(member: Any, method: str, classes: NDArray[Any] | None)
         return None
     found = np.array(getattr(member, name), np.float64)
     found = found.reshape(len(found), -1)
-    missing: Any = np.isnan(found).any(axis=1) | (~found.any(axis=1) & (not isinstance(member, Bagged)))
+    missing: Any = np.isnan(found).any(axis=1)
+    if not isinstance(member, Bagged) and (zeros := ~found.any(axis=1)).any():
+        for drawn in getattr(member, "estimators_samples_", ()):  # a true zero was out of some bag
+            zeros &= np.bincount(drawn, minlength=len(found)) > 0
+        missing |= zeros
     if missing.mean() > 1 - _LEAST_SHARE_OUT_OF_BAG:
         return None
     if classes is not None:
@@ -71,7 +88,8 @@ def _fit_and_ask(
     """The member fitted on all rows, and its opinions of them from fits that left them out."""
     if isinstance(member, FrozenEstimator):
         return member, _opinions(member, X, method, classes)
-    if may_use_bags and isinstance(member, Bagged) and member.bootstrap and not member.oob_score:
+    n_rows = len(y) if weights is None else int(np.count_nonzero(weights))
+    if may_use_bags and _leaves_rows_out(member, n_rows) and not member.oob_score:
         member = clone(member).set_params(oob_score=True)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* no out-of-bag prediction")
@@ -105,12 +123,11 @@ class Stacking(Panel):
         X = indexable(X)
         given, members, final = self._read_given(X, y, sample_weight, outline), self._active_members(), self._final()
         check_kind(final, "The final_estimator", self)
+        if self.passthrough and not given.source.n_columns:
+            raise ValueError("X has no columns to pass through. Pass a frame or a 2-D array, or set passthrough=False.")
         if isinstance(self.cv, str):
-            members = {
-                name: each if isinstance(each, FrozenEstimator) else FrozenEstimator(each)
-                for name, each in members.items()
-            }
-        weights, y = weights_as_given(sample_weight, given, members | {"final_estimator": final}), given.labels
+            members |= {name: FrozenEstimator(each) for name, each in unfrozen(members).items()}
+        weights, y = self._weights_as_given(sample_weight, given), given.labels
         methods = [self._method_of(name, member) for name, member in members.items()]
         # A splitter may keep groups or times apart, which bags would not.
         is_plain = self.cv is None or isinstance(self.cv, numbers.Integral | str)
@@ -135,6 +152,10 @@ class Stacking(Panel):
         )
         return self._adopt(Fitted(outline_schema(given.source), None, given.classes, 0, attributes, (*fitted, final)))
 
+    def _recipients(self) -> dict[str, Any]:
+        members = {} if isinstance(self.cv, str) else super()._recipients()
+        return members | unfrozen({"final_estimator": self._final()})
+
     def _final(self) -> Any:
         if self.final_estimator is not None:
             return self.final_estimator
@@ -153,7 +174,11 @@ class Stacking(Panel):
         if is_plain:
             return deal_folds(given.rows, given.targets if given.n_classes else None, int(self.cv or 5))
         splits = self.cv.split(X, given.labels) if hasattr(self.cv, "split") else self.cv
-        return [(np.asarray(train), np.asarray(test)) for train, test in splits]
+        rows = np.arange(given.source.n_rows)
+        folds = [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in splits]
+        if not folds or any(np.isin(test, train).any() for train, test in folds):
+            raise ValueError("cv must give at least one split, and no split may test on rows that it trains on.")
+        return folds
 
     def _final_input(self, columns: Floats, X: Any, attributes: dict[str, Any]) -> Any:
         if not attributes["_passes_through"]:
@@ -174,6 +199,10 @@ class Stacking(Panel):
         require(
             len(names) == len(widths) == len(methods) and set(methods) <= set(_METHODS), "a member's method is unknown"
         )
+        passes_through = fitted.attributes["_passes_through"]
+        require([type(width) is int and width > 0 for width in widths], "a member's width is wrong")
+        n_inputs = sum(widths) + passes_through * len(fitted.schema.columns)
+        require(n_inputs == fitted.members[-1].n_features_in_, "the final model does not suit the members")
 
     def transform(self, X: Any) -> Any:
         """The final model's input: the members' predictions and, with `passthrough`, the table's columns."""

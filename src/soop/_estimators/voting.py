@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from soop._data.passing import indexable, outline, outline_schema
 from soop._estimators.base import Classifier, Fitted, Floats, Regressor
-from soop._estimators.members import ballots_of, verdicts_of
-from soop._estimators.panel import N_JOBS, Panel, fit_copy, is_dropped, weights_as_given
+from soop._estimators.members import ballots_of, check_loaded_members, verdicts_of
+from soop._estimators.panel import N_JOBS, Panel, fit_copy, is_dropped
 from soop._estimators.parameters import with_parameters
 
 
@@ -33,7 +33,7 @@ class Voting(Panel):
         X = indexable(X)
         given, members = self._read_given(X, y, sample_weight, outline), self._active_members()
         self._says()
-        weights = weights_as_given(sample_weight, given, members)
+        weights = self._weights_as_given(sample_weight, given)
         fitted = self._map(fit_copy, ((member, X, given.labels, weights) for member in members.values()))
         members, classes = dict(zip(members, fitted, strict=True)), given.classes
         for name, member in members.items():
@@ -59,6 +59,10 @@ class Voting(Panel):
         if not (are_numbers and np.array(weights)[is_active].any()):
             raise ValueError(f"weights must be non-negative numbers that are not all zero, not {self.weights!r}.")
         return np.array(weights, np.float64)[is_active]
+
+    def _check_loaded(self, fitted: Fitted) -> None:
+        super()._check_loaded(fitted)
+        check_loaded_members(fitted, len(self._says()))
 
     def _ballots(self, X: Any) -> list[Floats]:
         X = self._in_fit_order(X)
