@@ -48,7 +48,7 @@ def choose_loss(estimator: Any, n_classes: int) -> Loss:
 
 
 def read_initial(scores: Any, argument: str, n_rows: int, n_outputs: int) -> Floats | None:
-    """`init_score` with one column for each output. A single column serves all."""
+    """`init_score` with one column for each output. A flat array serves all."""
     if scores is None:
         return None
     if np.ndim(scores) < 2:

@@ -28,6 +28,13 @@ class Schedule(NamedTuple):
     n_jobs: int | None
 
 
+def _unit_with_initial(training: TrainingSet) -> float:
+    """Initial scores are part of the residuals, so they count towards the unit as targets do."""
+    if training.initial is None:
+        return unit_of(training)
+    return unit_of(training._replace(targets=np.append(training.targets, training.initial)))
+
+
 def _in_units(rows: TrainingSet, units: Units) -> TrainingSet:
     if units.target != 1:
         rows = rows._replace(targets=rows.targets / units.target)
@@ -68,7 +75,7 @@ def fit_boosting(
     progress: Progress,
 ) -> tuple[Model, dict[str, NDArray[np.float64]]]:
     """The model, and its `Curves` over all the rounds that were tried."""
-    units = loss.units(training.targets, unit_of(training))
+    units = loss.units(training.targets, _unit_with_initial(training))
     training, validation = _in_units(training, units), validation and _in_units(validation, units)
     rules = rules._replace(min_gain=rules.min_gain / max(units.gain, 1e-300), l2=rules.l2 / units.hessian)
     start = loss.begin(training.outcomes)
@@ -82,9 +89,11 @@ def fit_boosting(
         is_mean=False,
     )
     trees = join_trees(_run(booster, curves, empty, schedule, progress))
+    n_kept = schedule.patience.best_round if schedule.patience else booster.n_rounds
+    if curves.has_diverged(n_kept) or not np.isfinite(booster.scores).all():
+        remedy = "Lower it, or raise subsample." if rules.subsample < 1 else "Lower it."
+        raise ValueError(f"Boosting diverged at learning_rate={rules.learning_rate:g}. {remedy}")
     if schedule.patience:
-        trees = join_trees([slice_trees(trees, 0, schedule.patience.best_round * loss.n_outputs)])
+        trees = join_trees([slice_trees(trees, 0, n_kept * loss.n_outputs)])
     scale_leaves(trees, units.score)
-    if not np.isfinite(booster.scores).all():
-        raise ValueError(f"Boosting diverged at learning_rate={rules.learning_rate:g}. Lower it.")
     return empty.with_trees(trees), curves.finish()

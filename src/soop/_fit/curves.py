@@ -80,6 +80,12 @@ class Curves:
             return self._lists["validation"][-count:]
         return (self._lists["train"][0] - np.cumsum(self._lists["improvement"]))[-count:].tolist()
 
+    def has_diverged(self, n_rounds: int) -> bool:
+        """Whether these rounds leave over twice the training loss that the constant does, rounding aside."""
+        losses = self._lists["train"]
+        last_two = losses[n_rounds - 1 : n_rounds + 1]  # clipped steps can swing to and fro
+        return not np.max(last_two) <= 2 * losses[0] + 1e-9
+
     def finish(self) -> dict[str, Floats]:
         with np.errstate(over="ignore", invalid="ignore"):
             return {

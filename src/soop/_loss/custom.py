@@ -12,6 +12,7 @@ from soop._loss.losses import LogLoss, Loss, Outcomes
 Floats = NDArray[np.float64]
 
 _LARGEST = 1e28  # leaves room in float32 for weights
+_MOST_GROWTH = 1000  # of the mean gradient's size, in a fit that has not diverged
 
 
 class Custom(Loss):
@@ -19,6 +20,8 @@ class Custom(Loss):
 
     def __init__(self, function: Callable[..., Any], n_classes: int) -> None:
         self._function, self._log_loss = function, LogLoss(n_classes) if n_classes else None
+        self._first_size: float | None = None
+        self._reached: tuple[Floats, Floats] | None = None  # the scores last given to `of_rows`, and their losses
         if like := self._log_loss:
             self.link, self.n_outputs = like.link, like.n_outputs
             self.min_leaf_hessian, self.max_leaf_value = like.min_leaf_hessian, like.max_leaf_value
@@ -46,14 +49,24 @@ class Custom(Loss):
                 "The loss function's hessian must not be negative, nor zero in every row. Clip it from below, or "
                 "return 1 for a loss without curvature."
             )
+        size = outcomes.mean(np.abs(both[0]).sum(axis=0))
+        if self._first_size is None:
+            self._first_size = size
+            if any(0 < np.abs(each).max() < 1 / _LARGEST for each in both):
+                raise ValueError(
+                    f"The loss function returned only values below {1 / _LARGEST:g}. Rescale y or the loss."
+                )
+        if size > _MOST_GROWTH * self._first_size > 0:
+            raise ValueError(
+                "Boosting diverged: the loss function's gradient keeps growing. Lower learning_rate, or check the "
+                "gradient's sign and the hessian."
+            )
         return both
 
     def begin(self, outcomes: Outcomes) -> Floats:
         if self._log_loss and self.n_outputs > 1:
-            self._start = self._log_loss.begin(outcomes)
-        else:
-            self._start = np.array([self._root_of_gradient(outcomes)])
-        return self._start
+            return self._log_loss.begin(outcomes)
+        return np.array([self._root_of_gradient(outcomes)])
 
     def _root_of_gradient(self, outcomes: Outcomes) -> float:
         """The best constant, or 0 if the loss falls without end."""
@@ -71,8 +84,12 @@ class Custom(Loss):
         return 0.0
 
     def of_rows(self, outcomes: Outcomes, scores: Floats) -> Floats:
-        """The change in each row's loss since the start: its gradient, integrated by Gauss's two-point rule."""
-        start = outcomes.scores(self._start)
+        """The change in each row's loss since the first call, which must have had the same rows.
+
+        The gradient is integrated from each call's scores to the next's, by Gauss's two-point rule.
+        """
+        start, losses = self._reached or (scores, np.zeros(scores.shape[1]))
         moves, spread = scores - start, 3**-0.5 / 2
         gradients = sum(self.derivatives(outcomes, start + share * moves)[0] for share in (0.5 - spread, 0.5 + spread))
-        return (gradients * moves).sum(axis=0) / 2
+        self._reached = scores.copy(), losses + (gradients * moves).sum(axis=0) / 2
+        return self._reached[1]

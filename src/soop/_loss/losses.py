@@ -108,6 +108,10 @@ class Huber(SquaredError):
     def __init__(self, level: float) -> None:
         self.level = level
 
+    def units(self, targets: NDArray[Any], unit: float) -> Units:
+        """Scale down no further than float32 needs, or one wild target would flush the others' gradients to zero."""
+        return super().units(targets, min(unit, max(1.0, unit / 2**64)))
+
     def begin(self, outcomes: Outcomes) -> Floats:
         residuals, weights = outcomes.targets - outcomes.offset(0), outcomes.weights
         median = weighted_quantile(residuals, weights, 0.5)
@@ -134,6 +138,10 @@ class Quantiles(Loss):
                 for each, level in zip(residuals, self.parameters, strict=True)
             ]
         )
+
+    def of_rows(self, outcomes: Outcomes, scores: Floats) -> Floats:
+        """Of the quantiles in rising order, as they are predicted."""
+        return super().of_rows(outcomes, np.sort(scores, axis=0) if self.n_outputs > 1 else scores)
 
 
 class _Curved(Loss):
