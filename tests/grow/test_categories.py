@@ -101,3 +101,25 @@ def test_leaves_of_a_lone_tree_hold_the_rows_that_reach_them(n_levels):
     tree = model.tree_
     counts = np.bincount(model.apply(X), minlength=tree.node_count)
     assert_array_equal(counts, np.where(tree.children_left < 0, tree.n_node_samples, 0))
+
+
+@pytest.mark.parametrize("n_levels", [50, 200, 5000])
+def test_boosting_learns_one_level_that_stands_out(n_levels):
+    rng = np.random.default_rng(0)
+    codes = np.r_[np.zeros(100), rng.integers(1, n_levels, 50_000)]
+    y = rng.normal(size=len(codes)) + 3 * (codes == 0)
+    predicted = new_model("GradientBoostingRegressor", n_estimators=100).fit(codes[:, None], y).predict(codes[:, None])
+    assert predicted[:100].mean() == pytest.approx(y[:100].mean(), abs=0.35)
+    assert np.abs(predicted[100:]).mean() < 0.05
+
+
+def test_boosting_stores_nothing_for_many_small_levels_of_noise():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(0, 5000, 10_000), rng.normal(size=10_000)])
+    model = new_model("GradientBoostingClassifier", n_estimators=10).fit(X, rng.integers(0, 3, 10_000))
+    assert model.split_counts_[0] == 0 < model.split_counts_[1]
+
+
+def test_lone_tree_fits_a_small_table_of_distinct_levels():
+    X, y = np.arange(20)[:, None], np.arange(20) % 2
+    assert soop.DecisionTreeClassifier(categorical_features=[0]).fit(X, y).score(X, y) == 1

@@ -137,3 +137,10 @@ def test_root_finds_the_best_set_of_levels(criterion, n_classes, seed):
     subsets = (subset for size in range(1, 5) for subset in itertools.combinations(np.unique(codes), size))
     best = max(rule.gain_of_rows(rows, np.isin(codes, subset)) for subset in subsets)
     assert rule.gain_of_rows(rows, sides == 1) == pytest.approx(best)
+
+
+def test_random_splitter_draws_its_threshold():
+    X = np.arange(100.0)[:, None]
+    stumps = (soop.DecisionTreeRegressor(splitter="random", max_depth=1, random_state=seed) for seed in range(40))
+    thresholds = [stump.fit(X, X[:, 0]).tree_.threshold[0] for stump in stumps]
+    assert 0 <= min(thresholds) < 20 and 80 < max(thresholds) < 99

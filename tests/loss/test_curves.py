@@ -79,3 +79,5 @@ def test_out_of_bag_improvement(name):
             mean_loss(name, y[out], each[out], weights[out], width) for each in staged[number : number + 2]
         )
         assert improvement == pytest.approx(before - after)
+        assert model.oob_scores_[number] == pytest.approx(after)
+    assert model.oob_score_ == model.oob_scores_[-1]

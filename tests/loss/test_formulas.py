@@ -32,7 +32,7 @@ def begin(name, n_rows):
 def test_values(name, n_rows):
     loss, outcomes, scores = begin(name, n_rows)
     y, weights, _ = outcomes
-    found = outcomes.mean(loss.of_rows(outcomes, scores)) + loss.baseline(outcomes)
+    found = outcomes.mean(loss.of_rows(outcomes, scores))
     factor = {"absolute_error": 2, "quantiles": 1 / 3}.get(name, 1)
     predicted = apply_link(loss.link, scores.T).squeeze()
     assert_allclose(factor * found, mean_loss(name, y, predicted, weights, first_width(y, weights)))

@@ -139,6 +139,7 @@ def find_edges(
         _choose_edges(values, max_bins, keep_values, scratch, counts[start:stop], exact[start:stop])
         edges[start:stop] = [column[:count].copy() for column, count in zip(values, counts[start:stop], strict=True)]
 
+    n_threads = min(n_threads, max(2, len(columns) // 6))  # each holds as much as six columns of float32
     # Neighbouring columns of a row-major table share cache lines, so several are read at once.
     run_on_ranges(find, len(columns), n_threads, longest=max(1, 800_000 // len(rows)))
     return edges, exact

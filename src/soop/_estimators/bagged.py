@@ -40,7 +40,6 @@ class Bagged(Estimator):
         "estimators_oob_errors_",
         "_bags",
     )
-    _has_random_cuts = False
     n_estimators: int
     bootstrap: bool
     max_samples: float | None
@@ -57,7 +56,6 @@ class Bagged(Estimator):
             hard_votes=getattr(self, "voting", "soft") == "hard",
             balance_classes=getattr(self, "class_weight", None) == "balanced_subsample",
             exact=False,
-            random_cuts=self._has_random_cuts,
         )
         model = fit_forest(training, bagging, rules, int(self.n_estimators), self.n_jobs, progress)
         attributes = {"max_features_": rules.max_features} | self._note_bags(given, bagging)

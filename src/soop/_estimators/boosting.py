@@ -58,6 +58,8 @@ class GradientBoosting(Estimator):
         "train_score_",
         "validation_score_",
         "oob_improvement_",
+        "oob_scores_",
+        "oob_score_",
         "curves_",
         "_rate",
     )
@@ -162,7 +164,7 @@ class GradientBoosting(Estimator):
             curves["train"] = curves["train"][:0]  # a function gives no values, only gradients
         has_metric = len(curves["train metric"]) > 0
         rated = {rows: curves[f"{rows} metric"] if has_metric else -curves[rows] for rows in ("train", "validation")}
-        attributes = {
+        attributes: dict[str, Any] = {
             "n_estimators_": n_rounds,
             "n_iter_": n_rounds,
             "train_score_": curves["train"][1 : n_rounds + 1],
@@ -171,6 +173,8 @@ class GradientBoosting(Estimator):
         }
         if self.subsample < 1 and not callable(self.loss):
             attributes["oob_improvement_"] = curves["improvement"][1 : n_rounds + 1]
+            attributes["oob_scores_"] = curves["left out"][1 : n_rounds + 1]
+            attributes["oob_score_"] = float(attributes["oob_scores_"][-1])
         return attributes
 
     def _rules(self, training: TrainingSet, schema: Schema, loss: Loss) -> Rules:
@@ -183,7 +187,9 @@ class GradientBoosting(Estimator):
             max_depth=max_depth,
             max_features=count_features(self.max_features, len(schema.columns)),
             min_leaf_rows=min(min_leaf_rows, n_rows),
-            min_leaf_hessian=loss.min_leaf_hessian,
+            # A few very heavy rows must not make all the others too light to split.
+            min_leaf_hessian=loss.min_leaf_hessian
+            * (1.0 if training.weights is None else min(1.0, float(np.median(training.weights)))),
             min_gain=float(self.min_split_gain),
             l2=float(self.l2_regularization),
             subsample=float(self.subsample),

@@ -19,6 +19,7 @@ _CLASS_WEIGHT = Parameter(
 
 class Forest(Bagged):
     _member_class: ClassVar[type[DecisionTree]]
+    _splitter = "best"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the forest on a table, its target and, optionally, a weight for each row."""
@@ -33,8 +34,8 @@ class Forest(Bagged):
             return self._adopt(self._fit_trees(given, bagging, progress))
 
     def _tree(self) -> DecisionTree:
-        shared = {name: getattr(self, name) for name in self._member_class._parameters if name != "class_weight"}
-        return self._member_class(**shared)
+        names = self._member_class._parameters.keys() - {"class_weight", "splitter"}
+        return self._member_class(splitter=self._splitter, **{name: getattr(self, name) for name in names})
 
     @property
     def estimator_(self) -> DecisionTree:
@@ -108,7 +109,7 @@ class ExtraTreesClassifier(Forest, Classifier):
     """A vote of classification trees, whose nodes take the best of one random cut in each of some columns."""
 
     _member_class = DecisionTreeClassifier
-    _has_random_cuts = True
+    _splitter = "random"
 
     def __init__(
         self,
@@ -140,7 +141,7 @@ class ExtraTreesRegressor(Forest, Regressor):
     """The mean of regression trees, whose nodes take the best of one random cut in each of some columns."""
 
     _member_class = DecisionTreeRegressor
-    _has_random_cuts = True
+    _splitter = "random"
 
     def __init__(
         self,

@@ -197,6 +197,9 @@ PARAMETERS = {
         CALLABLE,
         NONE,
     ),
+    "splitter": Parameter(
+        "Whether a node tries every threshold, or one random cut in each column.", one_of("best", "random")
+    ),
     "stack_method": Parameter(
         "What the members are asked for; 'auto' means the first of the others that a member has.",
         one_of("auto", "predict_proba", "decision_function", "predict"),

@@ -36,8 +36,8 @@ def deep_rules(estimator: Any, training: TrainingSet, n_columns: int) -> Rules:
         min_gain=float(estimator.min_impurity_decrease),
         hard_votes=False,
         balance_classes=False,
-        exact=True,
-        random_cuts=False,
+        exact=estimator.splitter == "best",
+        random_cuts=estimator.splitter == "random",
     )
 
 
@@ -85,6 +85,7 @@ class DecisionTreeClassifier(DecisionTree, Classifier):
         self,
         *,
         criterion: str = "gini",
+        splitter: str = "best",
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
@@ -109,6 +110,7 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
         self,
         *,
         criterion: str = "squared_error",
+        splitter: str = "best",
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,

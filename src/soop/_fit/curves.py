@@ -31,16 +31,15 @@ class Curves:
         n_jobs: int | None,
     ) -> None:
         self._loss, self._units, self._metric, self._n_jobs = loss, units, metric, n_jobs
-        self._n_rows, self._baseline = len(training.rows), loss.baseline(training.outcomes)
+        self._n_rows = len(training.rows)
         self._validation = validation
         if validation:
             table, rows = validation.table, validation.rows
             self._table = table if len(rows) == table.n_rows else Table([column[rows] for column in table.columns])
             self._scores = np.ascontiguousarray(validation.outcomes.scores(start).T)
-            self._validation_baseline = loss.baseline(validation.outcomes)
         self._left_out_before = 0.0
         self._lists: dict[str, list[float]] = {
-            name: [] for name in ("train", "validation", "improvement", "train metric", "validation metric")
+            name: [] for name in ("train", "validation", "improvement", "left out", "train metric", "validation metric")
         }
 
     def _rate(self, scores: Floats, is_validation: bool) -> float:
@@ -51,18 +50,17 @@ class Curves:
     def _record_validation(self) -> None:
         assert self._validation is not None
         outcomes = self._validation.outcomes
-        self._lists["validation"].append(
-            outcomes.mean(self._loss.of_rows(outcomes, self._scores.T)) + self._validation_baseline
-        )
+        self._lists["validation"].append(outcomes.mean(self._loss.of_rows(outcomes, self._scores.T)))
         if self._metric:
             self._lists["validation metric"].append(self._rate(self._scores, True))
 
     def record(self, rounds: Model, sums: Floats, training_scores: Floats) -> None:
         """Take in some rounds. With a metric they must come one at a time."""
         for row in sums.tolist():
-            self._lists["train"].append(row[ALL] / self._n_rows + self._baseline)
+            self._lists["train"].append(row[ALL] / self._n_rows)
             weight = row[LEFT_OUT_WEIGHT] * (len(self._lists["train"]) > 1)
             self._lists["improvement"].append((self._left_out_before - row[LEFT_OUT]) / weight if weight else 0.0)
+            self._lists["left out"].append(row[LEFT_OUT] / weight if weight else np.nan)
             self._left_out_before = row[LEFT_OUT_NEXT]
         if self._metric:
             self._lists["train metric"].append(self._rate(training_scores.T, False))

@@ -56,9 +56,9 @@ class Nursery:
         """Up to `trees_at_once` trees, as a view that the thread's next call overwrites."""
         if thread not in self._workspaces:
             room = room_for_trees(self.trees_at_once, self._room_for_one_tree())
-            self._workspaces[thread] = new_workspace(self._data, self._rules, thread), room
+            self._workspaces[thread] = new_workspace(self._data, self._rules, thread, self.gate), room
         work, room = self._workspaces[thread]
-        grow_trees(self._data, self._bagging, self._rules, first, count, work, self.gate, room)
+        grow_trees(self._data, self._bagging, self._rules, first, count, work, room)
         grown = slice_trees(room, 0, count)
         scale_leaves(grown, self._unit)
         return grown

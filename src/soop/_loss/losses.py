@@ -73,20 +73,20 @@ class Loss(ABC):
             np.require(outcomes.targets, requirements=["C", "A", "W"]) if is_number else np.empty(0),
             np.empty(0, np.int32) if is_number else outcomes.targets,
             np.empty(0) if outcomes.weights is None else outcomes.weights,
+            self._baselines(outcomes.targets),
             scores,
             np.empty(scores.shape[1] * (self.formula == formulas.SOFTMAX)),
             np.empty((2 * (self.formula == formulas.GIVEN), *scores.shape)),
         )
 
     def of_rows(self, outcomes: Outcomes, scores: Floats) -> Floats:
-        """Each row's loss, up to `baseline`, from scores of shape (outputs, rows)."""
+        """Each row's loss, from scores of shape (outputs, rows)."""
         losses = np.empty(scores.shape[1])
         write_all_losses(self.problem(outcomes, np.ascontiguousarray(scores)), losses)
         return losses
 
-    def baseline(self, outcomes: Outcomes) -> float:
-        """The part of the mean loss that the formula leaves out, since it does not depend on the scores."""
-        return 0.0
+    def _baselines(self, targets: NDArray[Any]) -> Floats:
+        return np.empty(0)
 
 
 class SquaredError(Loss):
@@ -181,9 +181,12 @@ class Tweedie(_Curved):
         )
         return np.array([np.log(ratio) - middle])
 
-    def baseline(self, outcomes: Outcomes) -> float:
-        perfect = np.log(np.maximum(outcomes.targets, 1e-300))
-        return -outcomes.mean(np.where(outcomes.targets > 0, self.of_rows(outcomes, perfect[None]), 0))
+    def _baselines(self, targets: NDArray[Any]) -> Floats:
+        if self._power == 1:
+            return targets * (np.log(np.maximum(targets, 1e-300)) - 1)
+        if self._power == 2:
+            return -np.log(targets) - 1
+        return targets ** (2 - self._power) / ((1 - self._power) * (2 - self._power))
 
 
 def _log_shares(outcomes: Outcomes, weights: Floats | None, n_classes: int) -> Floats:

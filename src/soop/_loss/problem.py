@@ -24,6 +24,7 @@ class Problem(NamedTuple):
     targets: Floats
     labels: NDArray[np.int32]
     weights: Floats
+    baselines: Floats  # for each row: the part of its loss that does not depend on its score
     scores: Floats  # (outputs, rows)
     log_totals: Floats  # for each row: what softmax divides by, as of the last `normalise`
     given: Floats  # (2, outputs, rows): gradients and hessians from a user's function
@@ -114,7 +115,8 @@ def write_losses(problem: Problem, start: int, stop: int, out: Floats) -> None:
     """Normalise a block of rows, and write each one's loss over all the outputs."""
     normalise(problem, start, stop, out)
     values = out[: stop - start]
-    values[:] = 0
+    for i in range(len(values)):
+        values[i] = problem.baselines[start + i] if len(problem.baselines) else 0
     for output in range(len(problem.scores)):
         evaluate(problem, output, start, stop, problem.parameters[output], values, values)
 

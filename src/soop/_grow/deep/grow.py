@@ -20,7 +20,7 @@ from soop._runtime.casts import int64
 from soop._runtime.compiler import inline, kernel, step
 from soop._runtime.random import Stream, mix, stream_key, uniform
 from soop._runtime.simd import LANES, as_bits, first_lanes, largest, load, maximum, minimum, smallest, splat, where
-from soop._runtime.threads import Gate, stop_if_cancelled
+from soop._runtime.threads import stop_if_cancelled
 
 
 @step
@@ -135,7 +135,7 @@ def _search(
 
 @step
 def _grow_nodes(
-    trees: Trees, tree: int, data: Ranked, size: int, pool: Keys, key: int, rules: Rules, work: Workspace, gate: Gate
+    trees: Trees, tree: int, data: Ranked, size: int, pool: Keys, key: int, rules: Rules, work: Workspace
 ) -> None:
     """Work through the fresh nodes. Under a limit on leaves, each is scored first and split when it is the best."""
     tree_weight = summarise(work.sample, 0, size, rules, work.summary).weight
@@ -143,7 +143,7 @@ def _grow_nodes(
     _set_task(work.fresh[0], 0, 0, size, 0, -1)
     n_fresh, n_queued, n_leaves = 1, 0, 1
     while n_fresh or n_queued:
-        stop_if_cancelled(gate)
+        stop_if_cancelled(work.gate)
         if n_fresh:
             n_fresh -= 1
         else:
@@ -189,7 +189,7 @@ def _recode_categories(
 
 @kernel
 def grow_trees(
-    data: Ranked, bagging: Bagging, rules: Rules, first: int, n_trees: int, work: Workspace, gate: Gate, trees: Trees
+    data: Ranked, bagging: Bagging, rules: Rules, first: int, n_trees: int, work: Workspace, trees: Trees
 ) -> None:
     """Write trees `first` and on of a forest to the start of `trees`."""
     for tree in range(n_trees):
@@ -202,5 +202,5 @@ def grow_trees(
         begin_tree(trees, tree)
         _recode_categories(trees, tree, data, size, stream_key(seed, Stream.LEVELS, number), rules, work)
         pool, key = work.pool[:n_columns], stream_key(seed, Stream.FEATURES, number)
-        _grow_nodes(trees, tree, data, size, pool, key, rules, work, gate)
+        _grow_nodes(trees, tree, data, size, pool, key, rules, work)
         _set_thresholds(trees, tree, data, stream_key(seed, Stream.CUTS, number), rules, work)

@@ -15,12 +15,13 @@ from soop._grow.deep.criteria import (
     locate,
     score_channel,
 )
-from soop._grow.deep.state import Ranked, Rules, Scan, Summary, Workspace
+from soop._grow.deep.state import Ranked, Rules, Workspace
 from soop._grow.deep.summary import Totals
 from soop._grow.ordering import draw_next
 from soop._runtime.casts import int64
 from soop._runtime.compiler import inline
 from soop._runtime.simd import LANES, convert, load, ramp, running_sum, splat, spread_last, store, where
+from soop._runtime.threads import stop_if_cancelled
 
 _WORTH_TALLYING = 32 * LANES  # rows times candidates; below it, comparing every pair beats a trip through memory
 
@@ -58,13 +59,15 @@ def _sum_left_sides(
 
 @inline
 def _score_candidates(
-    keys: Keys, size: int, buckets: Buckets, totals: Totals, min_weight: int, rules: Rules, summary: Summary, scan: Scan
+    keys: Keys, size: int, buckets: Buckets, totals: Totals, min_weight: int, rules: Rules, work: Workspace
 ) -> float:
+    summary, scan = work.summary, work.scan
     n_candidates = buckets.width << buckets.has_gaps
     _sum_left_sides(keys, summary.weights, 0, size, buckets, scan.cells, scan.left_weights)
     weight = scan.left_weights[n_candidates - 1]
     first_channel, stop_channel = channels_to_score(totals, rules, summary)
     for channel in range(first_channel, stop_channel):
+        stop_if_cancelled(work.gate)
         values, start, stop = channel_rows(channel, size, totals, summary)
         _sum_left_sides(keys, values, start, stop, buckets, scan.cells, scan.left_sums)
         score_channel(scan, n_candidates, weight, scan.left_sums[n_candidates - 1], rules, channel == first_channel)
@@ -97,7 +100,7 @@ def find_best_split(
         )
         if not buckets.width:
             continue
-        score = _score_candidates(keys, size, buckets, totals, min_weight, rules, work.summary, scan)
+        score = _score_candidates(keys, size, buckets, totals, min_weight, rules, work)
         if score > best.score:
             candidate = locate(scan.scores, score)
             with_gaps, width = candidate >= buckets.width, buckets.width

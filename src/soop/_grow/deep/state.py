@@ -11,7 +11,7 @@ from soop._grow.ordering import QUEUED
 from soop._model.trees import UNKNOWN
 from soop._runtime.memory import aligned_zeros
 from soop._runtime.simd import LANES
-from soop._runtime.threads import run_on_ranges
+from soop._runtime.threads import Gate, run_on_ranges
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -125,13 +125,15 @@ class Workspace(NamedTuple):
     fresh: NDArray[Any]
     scored: NDArray[Any]
     queue: NDArray[Any]
+    gate: Gate
     progress: Floats  # trees done, with the current one's share of rows in leaves
 
 
-def is_crowded(n_levels: Integers, n_rows: int) -> NDArray[np.bool_]:
+def is_crowded(n_levels: Integers, n_rows: int, exact: bool) -> NDArray[np.bool_]:
     """Whether levels are so many and so small that a tree would learn noise from their plain means."""
     rows_each = n_rows / np.maximum(n_levels, 1)
-    return ((n_levels > 32) & (rows_each < 100)) | ((n_levels > 8) & (rows_each < 3)) | (n_levels >= UNKNOWN - 2)
+    are_identifiers = (n_levels > 8) & (rows_each < 3) & (not exact)  # an exact tree fits any small table
+    return ((n_levels > 32) & (rows_each < 100)) | are_identifiers | (n_levels >= UNKNOWN - 2)
 
 
 def rank_table(
@@ -170,7 +172,7 @@ def rank_table(
         bins,
         categories,
         n_codes[categories],
-        is_crowded(n_codes[categories] - 2, len(rows)),
+        is_crowded(n_codes[categories] - 2, len(rows), rules.exact),
         table.take_codes(categories, sorted_rows),
         targets[places].astype(np.float64, copy=False),
         np.empty(0) if weights is None else weights[places],
@@ -183,7 +185,7 @@ def _new_cuts(data: Ranked) -> Cuts:
     return Cuts(by_row, np.zeros((3, width // GROUP), np.int64), *aligned_zeros((5, width), np.int32))
 
 
-def new_workspace(data: Ranked, rules: Rules, thread: int) -> Workspace:
+def new_workspace(data: Ranked, rules: Rules, thread: int, gate: Gate) -> Workspace:
     n_columns, n_rows, n_categories = len(data.bins.exact), len(data.targets), len(data.categories)
     integer, real = (np.int64, np.float64) if rules.exact else (np.int32, np.float32)
     padded = (n_rows // LANES + 2) * LANES
@@ -231,5 +233,6 @@ def new_workspace(data: Ranked, rules: Rules, thread: int) -> Workspace:
         fresh=np.empty(n_rows + 1, TASK),
         scored=np.empty(2 * min(rules.max_leaves, n_rows), TASK),
         queue=np.empty(min(rules.max_leaves, n_rows), QUEUED),
+        gate=gate,
         progress=aligned_zeros(1, np.float64),
     )

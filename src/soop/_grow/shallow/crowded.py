@@ -3,8 +3,8 @@
 Levels are ordered by their smoothed Newton step, over the rows that the tree trains on. If those differ
 no more than by chance, the next try is how each level's step changes between the halves of a partner
 column, which finds levels that act through another column. A partner that shows nothing gives way to
-the next one. Failing both, the levels keep their sorted order, which owes nothing to the targets: a
-column of identifiers then gains no more than any other noise.
+the next one. Failing both, the larger levels keep their sorted order, which owes nothing to the targets,
+and only those that have stood out on their own are moved to its ends.
 """
 
 import numpy as np
@@ -22,6 +22,8 @@ from soop._runtime.simd import load, store
 from soop._runtime.threads import barrier
 
 Floats = NDArray[np.float64]
+
+_LARGE_LEVEL = 20  # rows
 
 
 @step
@@ -61,15 +63,29 @@ def _score_levels(cells: Integers, sign: int, scales: Scales, scores: Floats) ->
 
 
 @step
+def _keep_sorted(cells: Integers, scales: Scales, key: int, has_stood_out: NDArray[np.bool_], scores: Floats) -> None:
+    """Write the scores for sorted order. A level that has stood out once stays marked, so that it is learnt in full."""
+    n_levels = len(scores)
+    luckiest = 2 * np.log(n_levels) + 4  # about the largest squared standard score among this many, and a margin
+    for level in range(n_levels):
+        gradient, packed = cells[4 * level] + cells[4 * level + 2], cells[4 * level + 1] + cells[4 * level + 3]
+        n_rows, scores[level] = packed & ((1 << scales.count_bits) - 1), np.nan
+        if n_rows >= _LARGE_LEVEL:
+            standard = gradient / np.sqrt(max(n_rows * scales.mean_square, 1.0))
+            has_stood_out[level] |= standard * standard > luckiest
+            # The jitter keeps neighbours from sharing a bin in every tree.
+            place = (level + uniform(key, -2 - level)) / n_levels - 0.5
+            scores[level] = np.sign(standard) * (0.51 + min(abs(standard), 20) / 100) if has_stood_out[level] else place
+
+
+@step
 def _group_levels(data: Binned, k: int, team: Team, scales: Scales, sample: RowSample, member: Member) -> None:
     n_codes = data.n_codes[data.crowded[k]]
     cells, scores = member.level_sums, member.level_scores[:n_codes]
     _tally_halves(data, k, team, scales.count_bits, sample, cells)
     if not (_score_levels(cells, 1, scales, scores) or _score_levels(cells, -1, scales, scores)):
         data.partners[k] = (data.partners[k] + 1) % len(data.kinds)
-        for level in range(n_codes):
-            # The jitter keeps neighbours from sharing a bin in every tree.
-            scores[level] = np.nan if np.isnan(scores[level]) else level + uniform(sample.key, -2 - level)
+        _keep_sorted(cells, scales, sample.key, data.has_stood_out[k], scores)
     spread_evenly(scores, MOST_BINS, team.level_bins[k, :n_codes])
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from soop._grow.ordering import rank_apart
-from soop._grow.shallow.state import LEVELS, SCANNED_AT_ONCE, Binned, Integers, Member
+from soop._grow.shallow.state import LEVELS, SCANNED_AT_ONCE, Binned, Floats, Integers, Member
 from soop._grow.smoothing import FEWEST_ROWS
 from soop._runtime.compiler import inline, step
 from soop._runtime.maths import small_integers_as_floats
@@ -72,7 +72,15 @@ def _score_splits(left: Sums, right: Sums, terms: Terms, leaf: Any, direction: i
 
 @inline
 def _scan(
-    cells: Integers, n_cells: int, extra: Sums, total: Sums, terms: Terms, leaf: Any, direction: int, to_beat: float
+    cells: Integers,
+    n_cells: int,
+    handicaps: Floats,
+    extra: Sums,
+    total: Sums,
+    terms: Terms,
+    leaf: Any,
+    direction: int,
+    to_beat: float,
 ) -> tuple[float, int]:
     """The best score of sending `extra` and a running sum left and, if it is above `to_beat`, its first cell."""
     best, best_start = splat(-np.inf, SCANNED_AT_ONCE), splat(np.int32(0), SCANNED_AT_ONCE)
@@ -84,6 +92,8 @@ def _scan(
             small_integers_as_floats(packed & ((1 << terms.count_bits) - 1)) + extra.rows,
         )
         scores = _score_splits(left, _difference(total, left), terms, leaf, direction)
+        if len(handicaps):
+            scores -= load(handicaps, start, SCANNED_AT_ONCE)
         best_start = where(scores > best, start, best_start)
         best = maximum(scores, best)
     score = largest(best)
@@ -105,6 +115,7 @@ def _record(found: Any, gain: float, column: int, last_bin: int, left: Sums, gap
 def _search_ordered(
     cells: Integers,
     n_bins: int,
+    handicaps: Floats,
     column: int,
     total: Sums,
     unsplit: float,
@@ -117,7 +128,7 @@ def _search_ordered(
     gaps, improved = _difference(total, sums_at(cells, n_bins - 1, terms.count_bits)), False
     for with_gaps in range(1 + (gaps.rows > 0)):
         extra = gaps if with_gaps else _NOTHING
-        score, cell = _scan(cells, n_bins, extra, total, terms, leaf, direction, unsplit)
+        score, cell = _scan(cells, n_bins, handicaps, extra, total, terms, leaf, direction, unsplit)
         if score - unsplit > found.gain:
             part = sums_at(cells, cell, terms.count_bits)
             left = Sums(part.gradient + extra.gradient, part.hessian + extra.hessian, part.rows + extra.rows)
@@ -161,10 +172,16 @@ def _sort_levels(cells: Integers, n_bins: int, total: Sums, terms: Terms, member
 
 
 @inline
-def _gain_by_chance(n_levels: int, total: Sums, terms: Terms) -> float:
-    """What sorting this many levels would gain if the gradients were noise, beyond a plain two-way split."""
-    share_kept = 2 / np.pi  # of the variance of normal means, by cutting them in two
-    return share_kept * max(n_levels - 2, 0) * terms.mean_square * total.rows / total.hessian
+def _write_gains_by_chance(n_levels: int, total: Sums, terms: Terms, out: Floats) -> None:
+    """What each cut of sorted levels would gain if the gradients were noise, beyond a plain two-way split.
+
+    Halving normal means keeps 2/π of their variance. The power is fitted to how that falls towards the ends.
+    """
+    at_middle = 2 / np.pi * max(n_levels - 2, 0) * terms.mean_square * total.rows / total.hessian
+    for cut in range(n_levels + SCANNED_AT_ONCE):
+        share = (cut + 1) / (n_levels + 1)
+        root = np.sqrt(max(4 * share * (1 - share), 0.0))
+        out[cut] = at_middle * root * np.sqrt(root)
 
 
 @step
@@ -177,11 +194,16 @@ def search_column(
     unsplit = _benefit(total, newton_step(total.gradient, total.hessian, terms.l2, leaf), terms.l2)
     unsplit += 1e-12 * abs(unsplit)  # rounding is no gain
     has_levels = data.kinds[column] == LEVELS
+    handicaps = member.level_scores[: len(member.level_scores) * has_levels]
     if has_levels:
         # Levels with too few rows are left over, and take the place of the gaps.
         n_bins, cells = _sort_levels(cells, n_bins, total, terms, member), member.level_sums
-        unsplit += _gain_by_chance(n_bins, total, terms)
-    if n_bins and _search_ordered(cells, n_bins, column, total, unsplit, terms, leaf, direction, found) and has_levels:
+        _write_gains_by_chance(n_bins, total, terms, handicaps)
+    if (
+        n_bins
+        and _search_ordered(cells, n_bins, handicaps, column, total, unsplit, terms, leaf, direction, found)
+        and has_levels
+    ):
         found.left_bins[:] = -found.gaps_left
         for rank in range(n_bins):
             level = member.level_order[2, rank]

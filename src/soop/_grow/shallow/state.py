@@ -26,7 +26,7 @@ COLUMNS_A_WORD = 4
 WORDS_A_PANEL = 16
 TALLY_STRIDE = 520  # 512 would put the same bin of every column in the same cache set
 
-_SAMPLE_FOR_EDGES = 200_000
+_SAMPLE_FOR_EDGES = (200_000, 2_000_000)
 _HISTOGRAM_BYTES = 1 << 29
 
 _SUMS = [(f"{side}{name}", "f8") for side in ("", "left_") for name in ("gradient", "hessian", "rows")]
@@ -79,7 +79,8 @@ class Binned(NamedTuple):
     n_codes: Integers
     crowded: Integers
     codes: NDArray[np.int32]  # (crowded columns, rows)
-    partners: Integers  # for each crowded column; changes as trees grow
+    partners: Integers  # for each crowded column; changes as trees grow, like the next
+    has_stood_out: NDArray[np.bool_]  # (crowded columns, codes)
 
 
 class Team(NamedTuple):
@@ -141,9 +142,10 @@ def _transpose(by_column: NDArray[np.uint8], start: int, stop: int, words: NDArr
 def bin_table(table: Table, n_codes: Integers, rows: Rows, max_bins: int, seed: int, n_threads: int) -> Binned:
     kinds = np.where(n_codes == 0, NUMBER, np.where(n_codes - 1 <= MOST_BINS, LEVELS, CROWDED))
     numeric, levels, crowded = (np.flatnonzero(kinds == kind) for kind in (NUMBER, LEVELS, CROWDED))
-    sample = rows
-    if len(rows) > _SAMPLE_FOR_EDGES:
-        sample = rows[uniforms(seed, Stream.BIN_SAMPLE, len(rows)) < _SAMPLE_FOR_EDGES / len(rows)]
+    # With half of the rows, a value that could fill a leaf is all but sure to be seen.
+    sample, size = rows, np.clip(len(rows) // 2, *_SAMPLE_FOR_EDGES)
+    if len(rows) > size:
+        sample = rows[uniforms(seed, Stream.BIN_SAMPLE, len(rows)) < size / len(rows)]
     bins = make_bins(table, numeric, sample, max_bins, False, n_threads)
     n_bins = np.where(kinds == NUMBER, bins.edges.counts + 1, np.minimum(n_codes - 1, MOST_BINS))
     by_column = np.zeros((table.n_columns, len(rows)), np.uint8)
@@ -165,6 +167,7 @@ def bin_table(table: Table, n_codes: Integers, rows: Rows, max_bins: int, seed: 
         crowded,
         codes,
         np.zeros_like(crowded),
+        np.zeros((len(crowded), n_codes[crowded].max(initial=0)), bool),
     )
 
 
@@ -216,7 +219,7 @@ def new_team(
         aligned_zeros((n_slots, n_lanes), np.int64),
         aligned_zeros((n_members if by_rows else 0, n_lanes), np.int64),
         aligned_zeros((2, n_members, 2), FOUND),
-        np.zeros((len(data.crowded), int(data.n_codes[data.crowded].max(initial=0))), np.uint8),
+        np.zeros(data.has_stood_out.shape, np.uint8),
         aligned_zeros((n_members, (n_rows // (n_members if by_rows else 1) // LANES + 3) * LANES), np.uint32),
         aligned_zeros((n_members, rules.max_leaves + 1), LEAF),
     )
