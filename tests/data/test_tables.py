@@ -122,3 +122,12 @@ def test_the_model_keeps_no_view_of_the_users_data(estimator):
     expected = estimator.fit(X, y).predict(NUMBERS)
     X[:], y[:] = -1, -1
     assert_array_equal(estimator.predict(NUMBERS), expected)
+
+
+def test_a_wide_frame_of_mixed_dtypes_is_read_column_for_column(estimator, outputs):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 100, size=(200, 40))
+    frame = pd.DataFrame(X).astype({j: ["int64", "float32", "uint8", "Int32", "float64"][j % 5] for j in range(40)})
+    y = (X[:, 3] + X[:, 21] + X[:, 37] > 150).astype(int)
+    expected = outputs(estimator.fit(X, y), X)
+    assert_array_equal(outputs(estimator.fit(frame, y), frame.iloc[:, ::-1]), expected)

@@ -1,7 +1,10 @@
 """A user's table, opened for reading column by column."""
 
 import contextlib
+import functools
+import itertools
 import sys
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -39,11 +42,31 @@ def open_table(table: Any, argument: str = "X") -> Source:
     return source
 
 
+def _open_pandas(frame: Any) -> Source:
+    names = frame.columns.tolist()
+
+    @functools.cache
+    def plain_numbers() -> dict[int, NDArray[Any]]:
+        """Fetching a column costs more than copying a short one, so those of one dtype are fetched together."""
+        positions_of = defaultdict(list)
+        for position, dtype in enumerate(frame.dtypes if len(frame) <= 20_000 and len(names) > 16 else ()):
+            if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+                positions_of[dtype].append(position)
+        columns = (zip(each, frame.iloc[:, each].to_numpy().T, strict=True) for each in positions_of.values())
+        return dict(itertools.chain.from_iterable(columns))
+
+    def read(position: int) -> Values:
+        if position in plain_numbers():
+            return Quantities("number", plain_numbers()[position])
+        # Narwhals takes an integer label for a position and refuses repeated ones, so it is given single columns.
+        return read_column(frame.iloc[:, position], title_of(names, position))
+
+    return Source(len(frame), len(names), names, read)
+
+
 def _open_other(table: Any, argument: str) -> Source:
     if nw.dependencies.is_pandas_dataframe(table):
-        names = list(table.columns)
-        # Narwhals takes an integer label for a position and refuses repeated ones, so it is given single columns.
-        return Source(len(table), len(names), names, lambda j: read_column(table.iloc[:, j], title_of(names, j)))
+        return _open_pandas(table)
     if (arrow := sys.modules.get("pyarrow")) and isinstance(table, arrow.Table | arrow.RecordBatch):
         names = table.column_names
         return Source(len(table), len(names), names, lambda j: read_column(table.column(j), title_of(names, j)))
