@@ -25,6 +25,8 @@ ESTIMATORS = [
 
 
 def excused(estimator):
+    if type(estimator).__name__.startswith("DecisionTree"):
+        return {}
     reason = "Bootstraps, folds and leaf sizes count rows, not weight."
     return {f"check_sample_weight_equivalence_on_{form}_data": reason for form in ("dense", "sparse")}
 

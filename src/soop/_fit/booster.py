@@ -129,7 +129,7 @@ class Booster:
         grown = [room_for_trees(n_growing * len(outputs), self._room) for outputs in outputs_of]
         rounds = Rounds(self._seed, self._loss.level, self.n_rounds, np.zeros((n_rounds, 4, -(-n_rows // BLOCK))))
         if isinstance(self._loss, Custom) and n_growing:
-            self._problem.given[:] = self._loss.for_round(self._outcomes, self.scores)
+            self._loss.for_round(self._outcomes, self.scores, self._problem.given)
         busy_seconds, began = [], time.perf_counter()
 
         def work(thread: int) -> None:

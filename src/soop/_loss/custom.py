@@ -20,16 +20,22 @@ class Custom(Loss):
 
     def __init__(self, function: Callable[..., Any], n_classes: int) -> None:
         self._function, self._log_loss = function, LogLoss(n_classes) if n_classes else None
+        self._arguments: tuple[NDArray[Any], Floats] | None = None
         self._first_size: float | None = None
         self._reached: tuple[Floats, Floats] | None = None  # the scores last given to `of_rows`, and their losses
         if like := self._log_loss:
             self.link, self.n_outputs = like.link, like.n_outputs
             self.min_leaf_hessian, self.max_leaf_value = like.min_leaf_hessian, like.max_leaf_value
 
-    def derivatives(self, outcomes: Outcomes, scores: Floats) -> Floats:
+    def derivatives(self, outcomes: Outcomes, scores: Floats, out: Floats | None = None) -> Floats:
         """Gradients and hessians of shape (2, outputs, rows), from scores of shape (outputs, rows)."""
-        raw = scores[0].copy() if self.n_outputs == 1 else scores.T.copy()
-        returned = self._function(outcomes.targets.copy(), raw)
+        # The function gets copies, in case it writes to them. Fresh memory costs more than the copying.
+        if self._arguments is None or len(self._arguments[0]) != len(outcomes.targets):
+            self._arguments = np.empty_like(outcomes.targets), np.empty(scores.T.shape)
+        targets, raw = self._arguments
+        targets[:], raw[:] = outcomes.targets, scores.T
+        raw = raw[:, 0] if self.n_outputs == 1 else raw
+        returned = self._function(targets, raw)
         try:
             gradients, hessians = (np.asarray(each, np.float64) for each in returned)
             fits = gradients.shape == raw.shape and hessians.shape in (raw.shape, ())
@@ -37,19 +43,21 @@ class Custom(Loss):
             fits = False
         if not fits:
             raise ValueError(f"The loss function must return a gradient and a hessian, each of the shape {raw.shape}.")
-        both = np.stack([gradients.T, np.broadcast_to(hessians, raw.shape).T]).reshape(2, *scores.shape)
-        if not (np.abs(both) < _LARGEST).all():
+        both = np.empty((2, *scores.shape)) if out is None else out
+        both[0], both[1] = gradients.T, hessians.T
+        if not -_LARGEST < both.min() <= both.max() < _LARGEST:
             raise ValueError(f"The loss function returned NaN, or a value past {_LARGEST}. Rescale y or the loss.")
         return both
 
-    def for_round(self, outcomes: Outcomes, scores: Floats) -> Floats:
-        both = self.derivatives(outcomes, scores)
-        if (both[1] < 0).any() or (both[0].any() and not both[1].any()):
+    def for_round(self, outcomes: Outcomes, scores: Floats, out: Floats) -> None:
+        """Write the derivatives that a round's trees are grown from."""
+        both = self.derivatives(outcomes, scores, out)
+        if (least := both[1].min()) < 0 or (least == 0 and both[0].any() and not both[1].any()):
             raise ValueError(
                 "The loss function's hessian must not be negative, nor zero in every row. Clip it from below, or "
                 "return 1 for a loss without curvature."
             )
-        size = outcomes.mean(np.abs(both[0]).sum(axis=0))
+        size = outcomes.mean(np.abs(both[0, 0]) if self.n_outputs == 1 else np.abs(both[0]).sum(axis=0))
         if self._first_size is None:
             self._first_size = size
             if any(0 < np.abs(each).max() < 1 / _LARGEST for each in both):
@@ -61,7 +69,6 @@ class Custom(Loss):
                 "Boosting diverged: the loss function's gradient keeps growing. Lower learning_rate, or check the "
                 "gradient's sign and the hessian."
             )
-        return both
 
     def begin(self, outcomes: Outcomes) -> Floats:
         if self._log_loss and self.n_outputs > 1:
@@ -79,7 +86,11 @@ class Custom(Loss):
         for power in range(5 if self._log_loss else 90):
             far = direction * 2.0**power
             if slope(far) * direction >= 0:
-                return float(brentq(slope, near, far, xtol=1e-300, maxiter=200, disp=False)) if direction else 0.0
+                return (
+                    float(brentq(slope, near, far, xtol=1e-300, rtol=1e-12, maxiter=200, disp=False))
+                    if direction
+                    else 0.0
+                )
             near = far
         return 0.0
 
