@@ -6,6 +6,7 @@ from numpy.testing import assert_array_equal
 
 from soop._runtime import simd
 from soop._runtime.compiler import kernel
+from soop._runtime.permute import from_bits
 from soop._runtime.simd import LANES, as_bits, load, store
 
 
@@ -34,7 +35,7 @@ def common_operations(a, b, order, out, facts):
 @kernel
 def integer_operations(a, count, out):
     x = load(a, 0, LANES)
-    chosen = simd.where(simd.from_bits(load(a, 0, 1)), simd.splat(np.int32(1), 32), 0)
+    chosen = simd.where(from_bits(load(a, 0, 1)), simd.splat(np.int32(1), 32), 0)
     vectors = simd.running_sum(x), x << 3, x >> 2, (x & 12) | (x ^ 5), simd.ramp(count, LANES)
     for k in range(5):
         store(out, k * LANES, vectors[k])

@@ -15,8 +15,8 @@ from soop._model.replay_plan import GAP, MOST_LEAVES, Plan
 from soop._runtime.compiler import inline, kernel, step
 from soop._runtime.maths import bit_length
 from soop._runtime.memory import aligned_zeros
-from soop._runtime.permute import look_up
-from soop._runtime.simd import LANES, as_bits, from_bits, load, splat, store, where
+from soop._runtime.permute import from_bits, look_up
+from soop._runtime.simd import LANES, as_bits, load, splat, store, where
 
 Floats = NDArray[np.float64]
 Sets = NDArray[np.int64]

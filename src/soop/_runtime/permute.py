@@ -106,3 +106,20 @@ def look_up(_: Any, table: Any, indices: Any, start: Any, lanes: Any) -> Any:
         return builder.load(result)
 
     return vector(table, indices, types.intp, lanes), generate
+
+
+@instruction
+def from_bits(_: Any, words: Any) -> Any:
+    """A mask with a lane for each bit of some integer lanes."""
+    mask = Vector(types.boolean, words.lanes * words.dtype.bitwidth)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        if cpu_has(context, "avx512bw"):
+            return builder.bitcast(values[0], context.get_value_type(mask))
+        # Without mask registers, LLVM would take the bits out one at a time.
+        octets = builder.bitcast(values[0], ir.VectorType(I8, mask.lanes // 8))
+        spread = shuffle(builder, octets, octets, [lane // 8 for lane in range(mask.lanes)])
+        bits = ir.Constant(spread.type, [1 << lane % 8 for lane in range(mask.lanes)])
+        return builder.icmp_unsigned("==", builder.and_(spread, bits), bits)
+
+    return mask(words), generate

@@ -216,13 +216,6 @@ count_true = _mask_query("count")
 first_true = _mask_query("first")
 
 
-@instruction
-def from_bits(_: Any, words: Any) -> Any:
-    """A mask with a lane for each bit of some integer lanes."""
-    mask = Vector(types.boolean, words.lanes * words.dtype.bitwidth)
-    return mask(words), lambda context, builder, _, values: builder.bitcast(values[0], context.get_value_type(mask))
-
-
 def _operands(left: Any, right: Any) -> Vector | None:
     """The vector type that an operator works in, if it is applied to vectors."""
     vectors = [side for side in (left, right) if isinstance(side, Vector)]
