@@ -10,8 +10,7 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from soop._data.passing import in_fit_order, indexable, outline, outline_schema
 from soop._data.targets import codes_among, read_numbers, read_weights
-from soop._estimators.base import Classifier, Fitted, Floats, Given, Regressor
-from soop._estimators.boosting_options import flatten_lone
+from soop._estimators.base import Classifier, Fitted, Floats, Given, Regressor, flatten_lone
 from soop._estimators.has_base import HasBase
 from soop._estimators.members import (
     check_loaded_members,

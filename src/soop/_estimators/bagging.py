@@ -43,6 +43,7 @@ def _fit_member(base: Any, X: Any, given: Given, bagging: Bagging, number: int) 
     if takes_weights(member):
         return fit_on_rows(member, X, given, rows[counts > 0], weights[counts > 0])
     is_uneven = given.weights is not None and np.ptp(given.weights[rows]) > 0
+    # The bag itself was drawn with `given.seed`, and these draws must not repeat its random numbers.
     repeats = draw_by_weight(weights, bagging.n_draws, given.seed + 1, number) if is_uneven else counts
     return fit_on_rows(member, X, given, np.repeat(rows, repeats), None)
 

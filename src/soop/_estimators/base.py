@@ -62,6 +62,10 @@ class Fitted(NamedTuple):
     members: tuple[Any, ...] = ()
 
 
+def flatten_lone(columns: Floats) -> Floats:
+    return columns[:, 0] if columns.shape[1] == 1 else columns
+
+
 def weigh_classes(weights: Floats | None, factors: Floats | None, codes: NDArray[Any]) -> Floats | None:
     if factors is None:
         return weights

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import check_array
 
 from soop._data.passing import indexable, outline, outline_schema
-from soop._estimators.base import Classifier, Estimator, Fitted, Floats, Regressor
+from soop._estimators.base import Classifier, Estimator, Fitted, Floats, Regressor, flatten_lone
 from soop._estimators.parameters import BOOLEAN, Parameter, with_parameters
 from soop._formats.checks import require
 from soop._formats.documents import read_array
@@ -69,8 +69,7 @@ class LogisticBlend(Blend, Classifier):
         return apply_link("logistic" if scores.shape[1] == 1 else "softmax", scores)
 
     def decision_function(self, X: Any) -> Floats:
-        scores = self._scores(X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+        return flatten_lone(self._scores(X))
 
 
 @with_parameters(positive=Parameter("Whether no coefficient may be negative.", BOOLEAN))

@@ -13,10 +13,9 @@ from soop._data.schema import Schema
 from soop._data.source import open_table
 from soop._data.table import Table
 from soop._data.targets import codes_among, read_numbers, read_weights
-from soop._estimators.base import Classifier, Estimator, Fitted, Floats, Given, Regressor, weigh_classes
+from soop._estimators.base import Classifier, Estimator, Fitted, Floats, Given, Regressor, flatten_lone, weigh_classes
 from soop._estimators.boosting_options import (
     choose_loss,
-    flatten_lone,
     make_metric,
     quantile_levels,
     read_directions,

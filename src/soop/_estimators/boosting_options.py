@@ -11,12 +11,11 @@ from sklearn.metrics import get_scorer
 from soop._data.schema import Schema, position_of
 from soop._data.source import title_of
 from soop._data.targets import read_numbers
+from soop._estimators.base import Floats, flatten_lone
 from soop._fit.curves import Metric
 from soop._fit.training_set import TrainingSet
 from soop._loss.custom import Custom
 from soop._loss.losses import Exponential, Huber, LogLoss, Loss, Quantiles, SquaredError, Tweedie
-
-Floats = NDArray[np.float64]
 
 
 def quantile_levels(estimator: Any) -> list[float]:
@@ -102,10 +101,6 @@ class _ClassifierSnapshot(ClassifierMixin, _Snapshot):
 class _RegressorSnapshot(RegressorMixin, _Snapshot):
     def predict(self, rows: Any) -> Floats:
         return flatten_lone(self.predictions[rows])
-
-
-def flatten_lone(columns: Floats) -> Floats:
-    return columns[:, 0] if columns.shape[1] == 1 else columns
 
 
 def make_metric(

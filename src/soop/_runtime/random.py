@@ -20,7 +20,6 @@ class Stream(IntEnum):
     COLUMNS = 6
     CUTS = 7
     RESIDUAL_SAMPLE = 8
-    MEMBERS = 9
 
 
 @inline
