@@ -1,5 +1,8 @@
 """Ensemble learning for tables, as they are."""
 
+import importlib
+from types import ModuleType
+
 from soop._estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
 from soop._estimators.bagging import BaggingClassifier, BaggingRegressor
 from soop._estimators.boosting import GradientBoostingClassifier, GradientBoostingRegressor
@@ -36,3 +39,9 @@ __all__ = [
     "VotingRegressor",
     "load",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name in ("inspection", "plot"):  # loaded on first use
+        return importlib.import_module(f"soop.{name}")
+    raise AttributeError(f"module 'soop' has no attribute {name!r}")

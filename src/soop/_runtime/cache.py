@@ -19,7 +19,7 @@ from numba.core import caching, config
 
 _PACKAGE = Path(__file__).parent.parent
 # Each of these packages imports only from those before it.
-_LAYERS = ("_runtime", "_data", "_model", "_grow", "_loss", "_fit")
+_LAYERS = ("_runtime", "_data", "_model", "_grow", "_loss", "_fit", "_explain")
 
 
 @functools.cache

@@ -1,0 +1,1 @@
+"""Explanations and diagnostics of fitted models, by your own column and level names."""
