@@ -2,5 +2,16 @@
 
 from soop.inspection._bias_variance import BiasVariance, bias_variance
 from soop.inspection._diversity import Diversity, diversity
+from soop.inspection._importance import Importance
+from soop.inspection._oob_importance import oob_importance
+from soop.inspection._permutation_importance import permutation_importance
 
-__all__ = ["BiasVariance", "Diversity", "bias_variance", "diversity"]
+__all__ = [
+    "BiasVariance",
+    "Diversity",
+    "Importance",
+    "bias_variance",
+    "diversity",
+    "oob_importance",
+    "permutation_importance",
+]
