@@ -84,7 +84,7 @@ def test_model_on_several_threads(name, monkeypatch):
 
 def test_rounds_add_up_tree_by_tree():
     model, X, _, _ = example("mixed")
-    stages = [scores.copy() for scores in model.add_rounds(Table(X), np.tile(model.offset, (len(X), 1)), 1)]
+    stages = [scores.copy() for scores in model.add_rounds(Table(X), np.tile(model.offset, (len(X), 1)), 3, 1)]
     assert_array_equal(stages, [walk(model.part(0, stop).trees, X, model.offset)[1] for stop in (3, 6)])
 
 

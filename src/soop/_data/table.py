@@ -47,6 +47,11 @@ class Table:
             self.layout[:, 0] += np.arange(matrix.shape[1], dtype=np.int64) * matrix.strides[1]
         self.n_rows, self.n_columns = len(self.columns[0]), len(self.layout)
 
+    def take(self, rows: NDArray[Any] | slice) -> "Table":
+        return Table(
+            [column[rows] for column in self.columns] if isinstance(self.columns, list) else self.columns.T[rows]
+        )
+
     def take_codes(self, categories: NDArray[np.int64], rows: Rows) -> NDArray[np.int32]:
         """The codes of some categories in `rows`, one category to a line."""
         codes = np.empty((len(categories), len(rows)), np.int32)

@@ -130,6 +130,18 @@ def read_weights(weights: Any, argument: str, n_rows: int) -> Floats | None:
     return floats / float(floats.max())
 
 
+def read_groups(groups: Any, n_rows: int) -> Codes | None:
+    """For each row, a number that it shares with just the rows of its group."""
+    if groups is None:
+        return None
+    values = _read_vector(groups, "groups", n_rows)
+    is_gap = values.codes < 0 if isinstance(values, Levels) else np.isnan(values.as_floats())
+    _refuse_rows(is_gap, "groups", "NaN or None")
+    return np.unique(values.codes if isinstance(values, Levels) else values.values, return_inverse=True)[1].astype(
+        np.int32
+    )
+
+
 def class_factors(class_weight: Any, classes: NDArray[Any], codes: Codes, weights: Floats | None) -> Floats:
     """What `class_weight`, which is "balanced" or a mapping, multiplies each class's rows by."""
     if not isinstance(class_weight, Mapping):

@@ -80,7 +80,7 @@ class AdaBoost(HasBase):
 
     def _fit_trees(self, given: Given, progress: Progress) -> Fitted:
         tree = self._base()
-        schema, training = tree._training_set(given, given.rows)
+        schema, training = tree._training_set(given)
         rules = deep_rules(tree, training, len(schema.columns))
         learner = TreeLearner(training, rules, self._resamples(tree), given.seed, self.n_jobs)
         trees, attributes = self._boost(learner.learn, given, progress)
@@ -155,7 +155,9 @@ class AdaBoost(HasBase):
             for tree in trees
         )
         attributes = {"max_features_": fitted.attributes["_max_features"]}
-        return [self._base()._adopt(fitted._replace(model=part, attributes=attributes)) for part in parts]
+        return [
+            self._base()._adopt(Fitted(fitted.schema, part, fitted.classes, fitted.seed, attributes)) for part in parts
+        ]
 
     @property
     def feature_importances_(self) -> Floats:

@@ -1,118 +1,165 @@
-"""What forests and bagging share: members on random rows and columns, and out-of-bag estimates."""
+"""What forests and bagging share: members on random rows and columns, out-of-bag estimates and intervals."""
 
 import functools
-import numbers
 import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import r2_score
 
-from soop._data.limits import LIMITS
+from soop._data.fingerprint import fingerprint
 from soop._data.schema import Schema
+from soop._data.targets import codes_among, read_numbers
+from soop._estimators.bag_options import describe_bags, read_bags
 from soop._estimators.base import Estimator, Fitted, Floats, Given
 from soop._estimators.tree import DecisionTree, deep_rules
-from soop._fit.forest import fit_forest, predict_out_of_bag
+from soop._explain.conformal import Calibration, calibrate_intervals, calibrate_sets, sample_places
+from soop._explain.draws import spreads
+from soop._fit.forest import fit_forest, fit_until_level, new_out_of_bag
+from soop._fit.out_of_bag import OutOfBag
 from soop._fit.progress import Progress
+from soop._fit.training_set import TrainingSet, unit_of, weighted_rows
 from soop._formats.checks import require
-from soop._formats.documents import read_array
-from soop._grow.bags import MOST_DRAWS_A_ROW, Bagging, bag_counts
+from soop._grow.bags import Bagging, bag_counts, column_counts
+from soop._grow.deep.state import Rules
+
+TREES_WITHOUT_BAGS = 200
 
 
-def count_draws(wanted: float | None, total: int, with_replacement: bool, parameter: str) -> int:
-    """A number of rows or columns to draw, given as a count, as a share of `total`, or as None for all."""
-    count = int(wanted) if isinstance(wanted, numbers.Integral) else max(1, int((wanted or 1.0) * total))
-    most = total * (MOST_DRAWS_A_ROW if with_replacement else 1)
-    if count > most:
-        how = "with" if with_replacement else "without"
-        raise ValueError(f"{parameter} is {count} out of {total}, but {how} replacement it may be at most {most}.")
-    return count
+def _explained_share(truth: Floats, predicted: Floats) -> float:
+    """R², without the checks that make scikit-learn's take longer than a small forest."""
+    total, left = np.square(truth - truth.mean()).sum(), np.square(truth - predicted).sum()
+    return 1 - left / total if total else float(left == 0)
 
 
 class Bagged(Estimator):
     _attribute_names = (
+        "n_estimators_",
         "max_features_",
+        "min_samples_leaf_",
         "oob_score_",
         "oob_prediction_",
         "oob_decision_function_",
+        "oob_curve_",
         "estimators_oob_errors_",
         "_bags",
+        "_fingerprint",
+        "_probe",
+        "_unit",
     )
-    n_estimators: int
-    bootstrap: bool
+    _has_spread = True
+    _how_to_calibrate = "Fit it with bootstrap=True, out-of-bag results on and more members"
+    n_estimators: int | str
+    bootstrap: bool | str
     max_samples: float | None
-    oob_score: bool | Callable[..., float]
+    oob_score: bool | str | Callable[..., float]
 
     def _tree(self) -> DecisionTree:
         """An unfitted tree with the members' parameters."""
         raise NotImplementedError
 
-    def _fit_trees(self, given: Given, bagging: Bagging, progress: Progress) -> Fitted:
-        tree = self._tree()
-        schema, training = tree._training_set(given, given.rows)
-        rules = deep_rules(tree, training, bagging.n_column_draws)._replace(
+    def _rules(self, tree: DecisionTree, training: TrainingSet, bagging: Bagging) -> Rules:
+        return deep_rules(tree, training, bagging.n_column_draws)._replace(
             hard_votes=getattr(self, "voting", "soft") == "hard",
             balance_classes=getattr(self, "class_weight", None) == "balanced_subsample",
             exact=False,
         )
-        model = fit_forest(training, bagging, rules, int(self.n_estimators), self.n_jobs, progress)
-        attributes = {"max_features_": rules.max_features} | self._note_bags(given, bagging)
-        if self.oob_score:
-            attributes |= self._score(given, *predict_out_of_bag(model, training, bagging, self.n_jobs))
-        return Fitted(schema, model, given.classes, given.seed, attributes)
 
-    def _note_bags(self, given: Given, bagging: Bagging) -> dict[str, Any]:
-        rows = given.rows if bagging.n_rows < given.source.n_rows else None
-        return {"_bags": {"bagging": bagging._asdict(), "rows": rows}}
+    def _scores_out_of_bag(self, bagging: Bagging) -> bool:
+        if self.oob_score and self.oob_score != "auto" and not bagging.leaves_rows_out:
+            raise ValueError("oob_score needs rows that members leave out. Set bootstrap=True.")
+        return bool(self.oob_score) and bagging.leaves_rows_out
 
-    def _score(self, given: Given, predictions: Floats, errors: Floats) -> dict[str, Any]:
-        rows = given.rows
-        scored = rows[~np.isnan(predictions[rows, 0])]
-        if len(scored) < len(rows):
-            warnings.warn(
-                f"{len(rows) - len(scored)} of {len(rows)} rows were in every member's sample, so they have no "
-                "out-of-bag prediction and are not scored. Raise n_estimators to score them.",
-                stacklevel=4,
-            )
-        truth, metric = given.targets[scored], self.oob_score if callable(self.oob_score) else None
-        if not len(scored):
-            score = np.nan
-        elif given.classes is None:
-            score = (metric or r2_score)(truth, predictions[scored, 0])
+    def _fit_trees(self, given: Given, bagging: Bagging, progress: Progress) -> Fitted:
+        is_scored, tree = self._scores_out_of_bag(bagging), self._tree()
+        schema, training = tree._training_set(given)
+        rules = self._rules(tree, training, bagging)
+        if self.n_estimators == "auto" and bagging.leaves_rows_out:
+            model, out_of_bag = fit_until_level(training, bagging, rules, self.n_jobs, progress)
         else:
-            winners = predictions[scored].argmax(axis=1)
-            score = metric(given.classes[truth], given.classes[winners]) if metric else np.mean(truth == winners)
-        by_row = {"oob_decision_function_": predictions} if given.n_classes else {"oob_prediction_": predictions[:, 0]}
-        return by_row | {"oob_score_": float(score), "estimators_oob_errors_": errors}
+            n_trees = TREES_WITHOUT_BAGS if self.n_estimators == "auto" else int(self.n_estimators)
+            model = fit_forest(training, bagging, rules, n_trees, self.n_jobs, progress)
+            if is_scored:
+                out_of_bag = new_out_of_bag(training, bagging)
+                out_of_bag.add_trees(model, training.table, self.n_jobs)
+        attributes = {
+            "n_estimators_": model.n_trees,
+            "max_features_": rules.max_features,
+            "min_samples_leaf_": rules.min_leaf_rows,
+            "_bags": describe_bags(bagging, given),
+            "_fingerprint": fingerprint(training.table, given.targets, training.rows),
+            "_unit": unit_of(training),
+        }
+        fitted = Fitted(schema, model, given.classes, given.seed, attributes)
+        return self._with_scores(fitted, given, out_of_bag) if is_scored else fitted
+
+    def _with_scores(self, fitted: Fitted, given: Given, out_of_bag: OutOfBag) -> Fitted:
+        predictions, rows = out_of_bag.predictions(), given.rows
+        of_rows, targets = (each if len(rows) == len(each) else each[rows] for each in (predictions, given.targets))
+        attributes = dict(zip(("estimators_oob_errors_", "oob_curve_"), out_of_bag.errors(), strict=True))
+        calibration: Calibration | None
+        if given.n_classes:
+            attributes["oob_decision_function_"], calibration = predictions, calibrate_sets(targets, of_rows)
+        else:
+            attributes["oob_prediction_"] = predictions[:, 0]
+            calibration, levels = calibrate_intervals(targets, of_rows[:, 0], out_of_bag.spreads()), out_of_bag.levels()
+            calibration = calibration and calibration._replace(levels=np.sort(levels[sample_places(levels > 0)]))
+        score = {"oob_score_": self._score(given.classes, targets, of_rows, out_of_bag.unit)}
+        return fitted._replace(attributes=fitted.attributes | attributes | score, calibration=calibration)
+
+    def _score(self, classes: NDArray[Any] | None, targets: NDArray[Any], predictions: Floats, unit: float) -> float:
+        scored = ~np.isnan(predictions[:, 0])
+        if not scored.all() and self.oob_score != "auto":
+            warnings.warn(
+                f"{np.count_nonzero(~scored)} of {len(scored)} rows were in every member's sample, so they have no "
+                "out-of-bag prediction and are not scored. Raise n_estimators to score them.",
+                stacklevel=5,
+            )
+        if not scored.any():
+            return np.nan
+        found: NDArray[Any] = predictions[:, 0] if classes is None else predictions.argmax(axis=1)
+        truth, found = targets[scored], found[scored]
+        if callable(self.oob_score):
+            return float(self.oob_score(*(each if classes is None else classes[each] for each in (truth, found))))
+        return float(_explained_share(truth / unit, found / unit) if classes is None else np.mean(truth == found))
+
+    def _hints(self, X: Any, calibration: Calibration | None) -> Floats:
+        model, table = self._read(X)
+        return spreads(model, table, self._fitted.attributes["_unit"], self.n_jobs)
 
     def _check_loaded(self, fitted: Fitted) -> None:
-        bags = fitted.attributes["_bags"]
-        bagging = Bagging(**bags["bagging"])
-        require([type(value) for value in bagging] == list(Bagging.__annotations__.values()), "the bags are unclear")
-        require(fitted.model is None or fitted.attributes["max_features_"] > 0, "the trees have no columns")
-        require(0 <= bagging.seed < 2**63 and bagging.n_columns == len(fitted.schema.columns), "the bags are wrong")
-        # A table that only the members can read has no columns, and draws none.
-        columns = (bagging.n_columns, bagging.n_column_draws)
-        for total, n_draws in ((bagging.n_rows, bagging.n_draws), columns if any(columns) else (1, 1)):
-            require(
-                0 < total <= LIMITS["rows"] and 0 < n_draws <= MOST_DRAWS_A_ROW * total, "the bags' sizes are wrong"
-            )
-        require(
-            bags["rows"] is None or len(read_array(bags["rows"], np.uint32)) == bagging.n_rows,
-            "the bags' rows are wrong",
-        )
+        attributes = fitted.attributes
+        require(read_bags(attributes["_bags"])[0].n_columns == len(fitted.schema.columns), "the bags are wrong")
+        require(fitted.model is None or attributes["max_features_"] > 0, "the trees have no columns")
+        require(type(attributes["_unit"]) is float and 0 < attributes["_unit"] < np.inf, "the unit is wrong")
+        require(type(attributes["_fingerprint"]) is int, "the fingerprint is wrong")
 
-    def _rows_of(self, member: int) -> NDArray[np.intp]:
-        bags = self._fitted.attributes["_bags"]
-        counts = bag_counts(Bagging(**bags["bagging"]), member)[0]
-        return np.repeat(np.arange(len(counts)) if bags["rows"] is None else bags["rows"].astype(np.intp), counts)
+    @functools.cached_property
+    def _bags_(self) -> tuple[Bagging, NDArray[np.uint32]]:
+        """The bags, and the rows of the table that they draw from."""
+        bagging, rows = read_bags(self._fitted.attributes["_bags"])
+        return bagging, weighted_rows(bagging.n_rows, None) if rows is None else rows
+
+    def _is_training_data(self, X: Any, y: Any) -> bool:
+        fitted, rows = self._fitted, self._bags_[1]
+        n_rows = fitted.attributes["_bags"]["n_table_rows"]
+        table = self._read(X)[1] if fitted.model else None
+        if np.shape(y)[:1] != (n_rows,) or (table.n_rows if table else np.shape(X)[0]) != n_rows:
+            return False
+        targets = (
+            read_numbers(y, "y", n_rows) if fitted.classes is None else codes_among(fitted.classes, y, "y", n_rows)
+        )
+        return fingerprint(table, targets, rows) == fitted.attributes["_fingerprint"]
+
+    def _out_of_bag(self, member: int, n_rows: int) -> NDArray[np.bool_]:
+        """Which rows of the training table have a positive weight and were not drawn."""
+        (bagging, rows), is_out = self._bags_, np.zeros(n_rows, bool)
+        is_out[slice(None) if len(rows) == n_rows else rows] = bag_counts(bagging, member)[0] == 0
+        return is_out
 
     def _columns_of(self, member: int) -> NDArray[np.intp]:
-        # Drawing no rows leaves the columns as they are.
-        bagging = Bagging(**self._fitted.attributes["_bags"]["bagging"])._replace(n_rows=0, n_draws=0)
-        counts = bag_counts(bagging, member)[1]
+        counts = column_counts(self._bags_[0], member)
         # Named columns cannot repeat.
         return np.flatnonzero(counts) if self._fitted.schema.names else np.repeat(np.arange(len(counts)), counts)
 
@@ -132,9 +179,10 @@ class Bagged(Estimator):
             names = schema.names and [schema.names[column] for column in columns]
             schema, model = Schema(names, [schema.columns[column] for column in columns]), model.on_columns(columns)
         attributes = {"max_features_": fitted.attributes["max_features_"]}
-        return self._tree()._adopt(fitted._replace(schema=schema, model=model, attributes=attributes))
+        return self.estimator_._adopt(Fitted(schema, model, fitted.classes, fitted.seed, attributes))
 
     @property
     def estimators_samples_(self) -> list[NDArray[np.intp]]:
         """For each member, the rows that it drew, in order and with repeats."""
-        return [self._rows_of(member) for member in range(self._n_members)]
+        bagging, rows = self._bags_
+        return [np.repeat(rows.astype(np.intp), bag_counts(bagging, member)[0]) for member in range(self._n_members)]

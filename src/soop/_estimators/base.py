@@ -8,18 +8,23 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
+from soop._data.passing import indexable, outline
 from soop._data.schema import Schema, learn_schema
 from soop._data.source import Source, open_table
 from soop._data.table import Rows, Table
-from soop._data.targets import Codes, class_factors, read_labels, read_numbers, read_weights
-from soop._estimators.parameters import Parameter, check_parameters, draw_seed
+from soop._data.targets import Codes, class_factors, codes_among, read_groups, read_labels, read_numbers, read_weights
+from soop._estimators.parameters import Parameter, check_coverage, check_parameters, draw_seed
 from soop._estimators.saving import save_estimator
+from soop._explain.conformal import Calibration, calibrate_intervals, calibrate_sets, intervals, sets
+from soop._explain.noise import calibrate_with_noise
 from soop._fit.progress import Progress
-from soop._fit.training_set import TrainingSet, select_rows, weighted_rows
+from soop._fit.training_set import TrainingSet, pick, select_rows, weighted_rows
 from soop._formats.container import FilePath
 from soop._model.model import Model
 
 Floats = NDArray[np.float64]
+
+_DERIVED = ("estimators_", "tree_", "_bags_")  # made again on demand
 
 
 class Given(NamedTuple):
@@ -31,6 +36,7 @@ class Given(NamedTuple):
     classes: NDArray[Any] | None
     class_factors: Floats | None
     seed: int
+    groups: Codes | None
 
     @property
     def n_classes(self) -> int:
@@ -60,6 +66,7 @@ class Fitted(NamedTuple):
     seed: int
     attributes: dict[str, Any]
     members: tuple[Any, ...] = ()
+    calibration: Calibration | None = None
 
 
 def flatten_lone(columns: Floats) -> Floats:
@@ -79,6 +86,8 @@ class Estimator(BaseEstimator):
     _parameters: ClassVar[dict[str, Parameter]]
     _attribute_names: ClassVar[tuple[str, ...]]  # those that `Fitted.attributes` may hold
     _may_lack_trees = False
+    _has_spread = False  # whether its members' spread gives the hints
+    _how_to_calibrate = "Use a forest or gradient boosting"
     categorical_features: Any
     n_jobs: int | None
     random_state: Any
@@ -99,10 +108,11 @@ class Estimator(BaseEstimator):
         return "_state" in vars(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        # Views of the trees are made again on demand.
-        return {name: value for name, value in super().__getstate__().items() if name not in ("estimators_", "tree_")}
+        return {name: value for name, value in super().__getstate__().items() if name not in _DERIVED}
 
-    def _read_given(self, X: Any, y: Any, sample_weight: Any, opener: Callable[[Any], Source] = open_table) -> Given:
+    def _read_given(
+        self, X: Any, y: Any, sample_weight: Any, opener: Callable[[Any], Source] = open_table, groups: Any = None
+    ) -> Given:
         check_parameters(self)
         source = opener(X)
         classes = factors = None
@@ -116,11 +126,17 @@ class Estimator(BaseEstimator):
         if classes is not None and class_weight not in (None, "balanced_subsample"):
             factors = class_factors(class_weight, classes, cast(Codes, targets), weights)
         seed = draw_seed(getattr(self, "random_state", 0))
-        return Given(source, targets, weigh_classes(weights, factors, targets), classes, factors, seed)
+        weights, groups = weigh_classes(weights, factors, targets), read_groups(groups, source.n_rows)
+        if groups is not None and not np.ptp(groups[weighted_rows(source.n_rows, weights)]):
+            raise ValueError("groups puts all the rows in one group, so none can be left out. Give two or more.")
+        return Given(source, targets, weights, classes, factors, seed, groups)
 
-    def _training_set(self, given: Given, rows: Rows) -> tuple[Schema, TrainingSet]:
+    def _training_set(self, given: Given, rows: Rows | None = None) -> tuple[Schema, TrainingSet]:
+        """Of these rows, or of all that have a positive weight."""
+        rows = given.rows if rows is None else rows
         schema, table = learn_schema(given.source, self.categorical_features, rows)
-        return schema, select_rows(table, schema.n_codes, rows, given.targets, given.weights, given.n_classes)
+        training = select_rows(table, schema.n_codes, rows, given.targets, given.weights, given.n_classes)
+        return schema, training._replace(groups=pick(given.groups, rows))
 
     def _progress(self) -> Progress:
         return Progress(type(self).__name__, None if self.verbose is None else bool(self.verbose))
@@ -133,7 +149,7 @@ class Estimator(BaseEstimator):
             attributes["feature_names_in_"] = np.array(fitted.schema.names, object)
         if fitted.classes is not None:
             attributes |= {"classes_": fitted.classes, "n_classes_": len(fitted.classes)}
-        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+        for name in [name for name in vars(self) if name in _DERIVED or (name[-1] == "_" and name[0] != "_")]:
             delattr(self, name)
         for name, value in (attributes | fitted.attributes).items():
             if name == "_state" or not name.startswith("_"):
@@ -167,6 +183,21 @@ class Estimator(BaseEstimator):
     def _predict(self, X: Any) -> Floats:
         model, table = self._read(X)
         return model.predict(table, self.n_jobs)
+
+    def _hints(self, X: Any, calibration: Calibration | None) -> Floats:
+        """For each row, something that grows with the size of its miss."""
+        if calibration and calibration.noise:
+            return calibration.noise.predict(self._read(X)[1], self.n_jobs)[:, 0]
+        return np.ones(outline(indexable(X)).n_rows)
+
+    def _calibration_for(self, coverage: float) -> Calibration:
+        check_coverage(coverage)
+        if self._fitted.calibration is None:
+            raise ValueError(
+                f"This {type(self).__name__} has no out-of-bag or held-out rows to calibrate on. "
+                f"{self._how_to_calibrate}, or call calibrate(X, y) with rows that it did not train on."
+            )
+        return self._fitted.calibration
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """The index of the leaf that each row reaches in each tree, of shape (rows, trees)."""
@@ -209,6 +240,22 @@ class Classifier(ClassifierMixin, Estimator):
         """Each row's most probable class; in a tie, the first in `classes_`."""
         return self._labeller()(self.predict_proba(X))
 
+    def predict_set(self, X: Any, coverage: float = 0.9) -> NDArray[np.bool_]:
+        """For each row and each of `classes_`, whether the class is in the row's set of plausible ones.
+
+        About the share `coverage` of new rows have their true class in their set, or more where the predicted class,
+        which is always in it, is right more often than that.
+        """
+        return sets(self._calibration_for(coverage), self.predict_proba(X), coverage)
+
+    def calibrate(self, X: Any, y: Any) -> Self:
+        """Base `predict_set` on these rows, which the model must not have trained on. Nothing else changes."""
+        return self._calibrate(y, self.predict_proba(X))
+
+    def _calibrate(self, y: Any, probabilities: Floats) -> Self:
+        codes = codes_among(self.classes_, y, "y", len(probabilities))
+        return self._adopt(self._fitted._replace(calibration=calibrate_sets(codes, probabilities)))
+
     def _labeller(self) -> Callable[[Floats], NDArray[Any]]:
         """A function from probabilities to labels, which keeps this fit's classes whatever is fitted later."""
         classes = cast(NDArray[Any], self._fitted.classes)
@@ -219,3 +266,25 @@ class Regressor(RegressorMixin, Estimator):
     def predict(self, X: Any) -> Floats:
         """Each row's predicted target."""
         return self._predict(X)[:, 0]
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
+        """Lower and upper bounds, of shape (rows, 2), around the targets of about the share `coverage` of rows."""
+        calibration = self._calibration_for(coverage)
+        return intervals(calibration, self._predict(X).mean(axis=1), self._hints(X, calibration), coverage)
+
+    def calibrate(self, X: Any, y: Any) -> Self:
+        """Base `predict_interval` on these rows, which the model must not have trained on. Nothing else changes."""
+        return self._calibrate(X, y, self._predict(X))
+
+    def _calibrate(self, X: Any, y: Any, outputs: Floats) -> Self:
+        fitted, predictions = self._fitted, outputs.mean(axis=1)
+        targets = read_numbers(y, "y", len(predictions))
+        if fitted.model and not self._has_spread:
+            rows = select_rows(
+                self._read(X)[1], fitted.schema.n_codes, weighted_rows(len(targets), None), targets, None, 0
+            )
+            calibration = calibrate_with_noise(rows, predictions, fitted.seed, self.n_jobs)
+        else:
+            calibration = calibrate_intervals(targets, predictions, self._hints(X, None))
+        levels = fitted.calibration and fitted.calibration.levels
+        return self._adopt(fitted._replace(calibration=calibration and calibration._replace(levels=levels)))

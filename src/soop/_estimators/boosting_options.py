@@ -103,15 +103,12 @@ class _RegressorSnapshot(RegressorMixin, _Snapshot):
         return flatten_lone(self.predictions[rows])
 
 
-def make_metric(
-    scoring: Any, classes: NDArray[Any] | None, training: TrainingSet, validation: TrainingSet | None
-) -> Metric | None:
+def make_metric(scoring: Any, classes: NDArray[Any] | None) -> Metric | None:
     if scoring is None or scoring == "loss":
         return None
     scorer, snapshot = get_scorer(scoring), _RegressorSnapshot if classes is None else _ClassifierSnapshot
 
-    def metric(scores: Floats, predictions: Floats, is_validation: bool) -> float:
-        rows = validation if is_validation and validation else training
+    def metric(scores: Floats, predictions: Floats, rows: TrainingSet) -> float:
         truth = rows.targets if classes is None else classes[rows.targets]
         weights = {} if rows.weights is None else {"sample_weight": rows.weights}
         return float(scorer(snapshot(scores, predictions, classes), np.arange(len(truth)), truth, **weights))

@@ -10,7 +10,7 @@ from soop._estimators.base import Classifier, Estimator, Fitted
 from soop._estimators.parameters import ESTIMATORS, check_parameters
 from soop._formats.checks import require
 from soop._formats.container import FilePath, ModelFileError, read_document
-from soop._formats.documents import read_model, read_schema
+from soop._formats.documents import read_calibration, read_model, read_schema
 
 _FAULTS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, zlib.error)
 
@@ -58,7 +58,8 @@ def _restore(document: dict[str, Any]) -> Estimator:
         require(model.width == width and not members, "the trees do not suit the target")
     require(type(document["seed"]) is int and 0 <= document["seed"] < 2**63, "the seed is out of range")
     require(document["attributes"].keys() <= set(estimator._attribute_names), "it has an unknown attribute")
-    fitted = Fitted(schema, model, classes, document["seed"], document["attributes"], members)
+    calibration = document["calibration"] and read_calibration(document["calibration"], schema, has_classes)
+    fitted = Fitted(schema, model, classes, document["seed"], document["attributes"], members, calibration)
     estimator._check_loaded(fitted)
     return estimator._adopt(fitted)
 

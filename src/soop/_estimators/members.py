@@ -13,8 +13,10 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from soop._data.passing import take
+from soop._data.targets import Codes
 from soop._estimators.base import Classifier, Estimator, Fitted, Floats, Given
 from soop._estimators.tree import DecisionTreeClassifier
+from soop._fit.training_set import pick
 from soop._formats.checks import require
 
 
@@ -67,9 +69,11 @@ def seeded_copy(estimator: Any, seed: int, member: int) -> Any:
     return copy.set_params(**dict(zip(names, seeds.tolist(), strict=True)), **quiet)
 
 
-def fit_member(member: Any, X: Any, y: NDArray[Any], weights: Floats | None) -> Any:
+def fit_member(member: Any, X: Any, y: NDArray[Any], weights: Floats | None, groups: Codes | None) -> Any:
     """Fit a member to the user's own labels or, if it refuses them, to their numbers."""
-    parameters = {} if weights is None else {"sample_weight": weights}
+    parameters: dict[str, Any] = {} if weights is None else {"sample_weight": weights}
+    if groups is not None and has_fit_parameter(member, "groups"):
+        parameters["groups"] = groups
     try:
         member.fit(X, y, **parameters)
     except ValueError:
@@ -86,7 +90,7 @@ def fit_on_rows(member: Any, X: Any, given: Given, rows: NDArray[Any], weights: 
     is_whole = len(rows) == given.source.n_rows and (np.diff(rows.astype(np.intp)) == 1).all()
     X = X if is_whole else take(X, rows)
     try:
-        return fit_member(member, X, targets, weights)
+        return fit_member(member, X, targets, weights, pick(given.groups, rows))
     except ValueError:
         if given.n_classes < 2 or np.ptp(given.targets[rows]) > 0:
             raise

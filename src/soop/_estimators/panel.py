@@ -11,6 +11,7 @@ from sklearn.utils import Bunch
 from sklearn.utils.parallel import Parallel, delayed
 
 from soop._data.passing import in_fit_order
+from soop._data.targets import Codes
 from soop._estimators.base import Estimator, Fitted, Floats, Given
 from soop._estimators.members import (
     adopt_input_tags,
@@ -32,8 +33,8 @@ def is_dropped(member: Any) -> bool:
     return isinstance(member, str) and member == "drop"
 
 
-def fit_copy(member: Any, X: Any, y: NDArray[Any], weights: Floats | None) -> Any:
-    return member if isinstance(member, FrozenEstimator) else fit_member(clone(member), X, y, weights)
+def fit_copy(member: Any, X: Any, y: NDArray[Any], weights: Floats | None, groups: Codes | None = None) -> Any:
+    return member if isinstance(member, FrozenEstimator) else fit_member(clone(member), X, y, weights, groups)
 
 
 class Panel(TransformerMixin, Estimator):

@@ -49,6 +49,7 @@ def one_of(*names: str) -> Form:
     return Form(", ".join(map(repr, names)), lambda value: isinstance(value, str) and value in names)
 
 
+AUTO = one_of("auto")
 NONE = Form("None", lambda value: value is None)
 BOOLEAN = Form("a bool", lambda value: isinstance(value, bool | np.bool_))
 MAPPING = Form("a dict", lambda value: isinstance(value, Mapping))
@@ -65,6 +66,9 @@ class Parameter:
 
     def narrowed(self, *forms: Form) -> "Parameter":
         return Parameter(self.meaning, *forms)
+
+    def or_auto(self, rule: str) -> "Parameter":
+        return Parameter(f"{self.meaning} 'auto' {rule}", AUTO, *self.forms)
 
     @property
     def choices(self) -> str:
@@ -102,7 +106,8 @@ PARAMETERS = {
         NONE,
     ),
     "early_stopping": Parameter(
-        "Whether to stop when validation rows show no progress. 'auto' does if there is `n_iter_no_change` or X_val; "
+        "Whether to stop when validation rows show no progress. 'auto' does if there is `n_iter_no_change` or X_val, "
+        "or if `n_estimators` is 'auto'; "
         "'oob' goes by the rows that `subsample` leaves out of each round instead.",
         BOOLEAN,
         one_of("auto", "oob"),
@@ -159,8 +164,8 @@ PARAMETERS = {
     ),
     "n_estimators": Parameter("The number of members, or of rounds in boosting.", integer(1, 10_000_000)),
     "n_iter_no_change": Parameter(
-        "Stop after this many rounds without progress on validation rows, and keep the best round. None means no "
-        "early stopping, or 30 rounds if fit is given X_val.",
+        "Stop after this many rounds without progress on validation rows, and keep the best round. None means 30, or "
+        "3 / `learning_rate` if `n_estimators` is 'auto'.",
         integer(1),
         NONE,
     ),
@@ -172,7 +177,8 @@ PARAMETERS = {
     ),
     "oob_score": Parameter(
         "Whether to score each row by the members that left it out: by accuracy, R², or a function of the true and "
-        "predicted targets.",
+        "predicted targets. 'auto' does if rows are left out.",
+        AUTO,
         BOOLEAN,
         CALLABLE,
     ),
@@ -257,6 +263,11 @@ def with_parameters(**own: Parameter) -> Callable[[Class], Class]:
         return estimator
 
     return decorate
+
+
+def check_coverage(coverage: Any) -> None:
+    if not real("(0, 1)").admits(coverage):
+        raise ValueError(f"coverage must be a float in (0, 1), such as 0.9, not {coverage!r}.")
 
 
 def count_of(value: float, total: int) -> int:

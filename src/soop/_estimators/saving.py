@@ -7,7 +7,7 @@ from sklearn.frozen import FrozenEstimator
 
 from soop._estimators.parameters import check_parameters
 from soop._formats.container import FilePath, write_document
-from soop._formats.documents import describe_model, describe_schema
+from soop._formats.documents import describe_calibration, describe_model, describe_schema
 
 # Functions and splitters are not data, and a fitted model no longer needs them.
 _STAND_INS = {"oob_score": True, "scoring": None, "loss": "custom"}
@@ -68,6 +68,7 @@ def _describe_fitted(estimator: Any, title: str) -> dict[str, Any]:
         "seed": fitted.seed,
         "attributes": fitted.attributes,
         "model": fitted.model and describe_model(fitted.model),
+        "calibration": fitted.calibration and describe_calibration(fitted.calibration),
         "members": [
             _describe_fitted(member, f"its member {estimator._title_of(number)}")
             for number, member in enumerate(fitted.members)

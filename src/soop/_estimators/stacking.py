@@ -11,8 +11,10 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metaestimators import available_if
 
 from soop._data.passing import beside, indexable, outline, outline_schema, take
-from soop._estimators.bagged import Bagged, count_draws
-from soop._estimators.base import Classifier, Fitted, Floats, Given, Regressor
+from soop._data.targets import Codes
+from soop._estimators.bag_options import count_draws
+from soop._estimators.bagged import Bagged
+from soop._estimators.base import Classifier, Estimator, Fitted, Floats, Given, Regressor
 from soop._estimators.blend import LinearBlend, LogisticBlend
 from soop._estimators.members import (
     adopt_input_tags,
@@ -25,6 +27,8 @@ from soop._estimators.members import (
 from soop._estimators.panel import N_JOBS, Panel, fit_copy, name_columns
 from soop._estimators.parameters import with_parameters
 from soop._fit.stopping import deal_folds
+from soop._fit.training_set import pick
+from soop._fit.units import find_units
 from soop._formats.checks import require
 
 Folds = list[tuple[NDArray[Any], NDArray[Any]]]
@@ -51,7 +55,7 @@ def _opinions(member: Any, X: Any, method: str, classes: NDArray[Any] | None) ->
 
 def _leaves_rows_out(member: Any, n_rows: int) -> bool:
     return isinstance(member, Bagged) and (
-        member.bootstrap or count_draws(member.max_samples, n_rows, True, "max_samples") < n_rows
+        bool(member.bootstrap) or count_draws(member.max_samples, n_rows, True, "max_samples") < n_rows
     )
 
 
@@ -63,7 +67,7 @@ def _out_of_bag_opinions(member: Any, method: str, classes: NDArray[Any] | None)
     found = np.array(getattr(member, name), np.float64)
     found = found.reshape(len(found), -1)
     missing: Any = np.isnan(found).any(axis=1)
-    if not isinstance(member, Bagged) and (zeros := ~found.any(axis=1)).any():
+    if not isinstance(member, Estimator) and (zeros := ~found.any(axis=1)).any():
         for drawn in getattr(member, "estimators_samples_", ()):  # a true zero was out of some bag
             zeros &= np.bincount(drawn, minlength=len(found)) > 0
         missing |= zeros
@@ -81,6 +85,7 @@ def _fit_and_ask(
     X: Any,
     y: NDArray[Any],
     weights: Floats | None,
+    groups: Codes | None,
     classes: NDArray[Any] | None,
     folds: Folds,
     may_use_bags: bool,
@@ -89,16 +94,17 @@ def _fit_and_ask(
     if isinstance(member, FrozenEstimator):
         return member, _opinions(member, X, method, classes)
     n_rows = len(y) if weights is None else int(np.count_nonzero(weights))
+    may_use_bags &= groups is None or isinstance(member, Estimator)  # others' bags would part the groups
     if may_use_bags and _leaves_rows_out(member, n_rows) and not member.oob_score:
         member = clone(member).set_params(oob_score=True)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* no out-of-bag prediction")
-        fitted = fit_copy(member, X, y, weights)
+        fitted = fit_copy(member, X, y, weights, groups)
         if may_use_bags and (opinions := _out_of_bag_opinions(fitted, method, classes)) is not None:
             return fitted, opinions
         parts = []
         for train, test in folds:
-            copy = fit_copy(member, take(X, train), y[train], None if weights is None else weights[train])
+            copy = fit_copy(member, take(X, train), y[train], pick(weights, train), pick(groups, train))
             parts.append(_opinions(copy, take(X, test), method, classes))
     opinions = np.full((len(y), parts[0].shape[1]), np.nan)
     opinions[np.concatenate([test for _, test in folds])] = np.concatenate(parts)
@@ -118,10 +124,14 @@ class Stacking(Panel):
             super().__sklearn_tags__(), [*members, self.final_estimator] if self.passthrough is True else members
         )
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the members, and then the final model on their out-of-bag or cross-validated predictions."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Fit the members, and then the final model on their out-of-bag or cross-validated predictions.
+
+        Rows with the same value in `groups` stay together in bags and folds.
+        """
         X = indexable(X)
-        given, members, final = self._read_given(X, y, sample_weight, outline), self._active_members(), self._final()
+        given = self._read_given(X, y, sample_weight, outline, groups)
+        members, final = self._active_members(), self._final()
         check_kind(final, "The final_estimator", self)
         if self.passthrough and not given.source.n_columns:
             raise ValueError("X has no columns to pass through. Pass a frame or a 2-D array, or set passthrough=False.")
@@ -131,7 +141,7 @@ class Stacking(Panel):
         methods = [self._method_of(name, member) for name, member in members.items()]
         # A splitter may keep groups or times apart, which bags would not.
         is_plain = self.cv is None or isinstance(self.cv, numbers.Integral | str)
-        shared = (X, y, weights, given.classes, self._folds(X, given, is_plain), is_plain)
+        shared = (X, y, weights, given.groups, given.classes, self._folds(X, given, is_plain), is_plain)
         fitted, opinions = zip(
             *self._map(_fit_and_ask, ((*pair, *shared) for pair in zip(members.values(), methods, strict=True))),
             strict=True,
@@ -148,7 +158,8 @@ class Stacking(Panel):
             final,
             take(self._final_input(columns, X, attributes), rows),
             y[rows],
-            None if weights is None else weights[rows],
+            pick(weights, rows),
+            pick(given.groups, rows),
         )
         return self._adopt(Fitted(outline_schema(given.source), None, given.classes, 0, attributes, (*fitted, final)))
 
@@ -168,12 +179,22 @@ class Stacking(Panel):
                 return method
         raise ValueError(f"The member {name!r} has no method {wanted}. Choose another stack_method.")
 
+    def _plain_folds(self, given: Given, n_folds: int) -> Folds:
+        rows = given.rows
+        units = find_units(len(rows), pick(given.groups, rows), given.targets[rows] if given.n_classes else None)
+        if len(units.strata) < n_folds:
+            found = f"rows, but n_samples={len(rows)}" if given.groups is None else f"groups, not {len(units.strata)}"
+            raise ValueError(f"{n_folds} folds need as many {found}. Lower cv.")
+        folds = deal_folds(units, n_folds, 0)
+        return [(rows[folds != fold], rows[folds == fold]) for fold in range(n_folds)]
+
     def _folds(self, X: Any, given: Given, is_plain: bool) -> Folds:
         if isinstance(self.cv, str):
             return []
         if is_plain:
-            return deal_folds(given.rows, given.targets if given.n_classes else None, int(self.cv or 5))
-        splits = self.cv.split(X, given.labels) if hasattr(self.cv, "split") else self.cv
+            return self._plain_folds(given, int(self.cv or 5))
+        grouped = {} if given.groups is None else {"groups": given.groups}
+        splits = self.cv.split(X, given.labels, **grouped) if hasattr(self.cv, "split") else self.cv
         rows = np.arange(given.source.n_rows)
         folds = [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in splits]
         if not folds or any(np.isin(test, train).any() for train, test in folds):

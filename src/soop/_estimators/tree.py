@@ -48,7 +48,7 @@ class DecisionTree(Estimator):
         """Grow the tree on a table, its target and, optionally, a weight for each row."""
         with self._progress() as progress:
             given = self._read_given(X, y, sample_weight)
-            schema, training = self._training_set(given, given.rows)
+            schema, training = self._training_set(given)
             rules, bagging = (
                 deep_rules(self, training, len(schema.columns)),
                 whole_table(given.seed, len(training.rows), len(schema.columns)),

@@ -28,13 +28,13 @@ class Voting(Panel):
     _attribute_names = ("_names",)
     weights: Any
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit a copy of each member, unless it is frozen, on the table as it is."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Fit a copy of each member, unless frozen, on the table as it is. Those that take `groups` get it."""
         X = indexable(X)
-        given, members = self._read_given(X, y, sample_weight, outline), self._active_members()
+        given, members = self._read_given(X, y, sample_weight, outline, groups), self._active_members()
         self._says()
         weights = self._weights_as_given(sample_weight, given)
-        fitted = self._map(fit_copy, ((member, X, given.labels, weights) for member in members.values()))
+        fitted = self._map(fit_copy, ((member, X, given.labels, weights, given.groups) for member in members.values()))
         members, classes = dict(zip(members, fitted, strict=True)), given.classes
         for name, member in members.items():
             if self._is_soft and not hasattr(member, "predict_proba"):

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from soop._fit.rounds import Post, Rounds, run_rounds
+from soop._fit.rounds import N_SUMS, Post, Rounds, run_rounds
 from soop._fit.training_set import TrainingSet
-from soop._grow.shallow.state import COLUMNS_A_WORD, LEVELS, Binned, Duties, Member, Rules, Team, bin_table, new_team
+from soop._grow.shallow.state import COLUMNS_A_WORD, LEVELS, Binned, Duties, Member, Rules, Team, new_team
 from soop._loss.custom import Custom
 from soop._loss.formulas import HUBER, QUANTILE
 from soop._loss.line_search import room_for_residuals
@@ -18,12 +18,22 @@ from soop._loss.losses import Loss
 from soop._loss.problem import BLOCK
 from soop._model.trees import Trees, join_trees, room_for_trees, take_trees
 from soop._runtime.memory import aligned_zeros
-from soop._runtime.threads import new_gate, run_threads, threads_for, usable_threads
+from soop._runtime.threads import new_gate, run_threads
 
 Floats = NDArray[np.float64]
 
 _MOST_BYTES_A_BATCH = 1 << 26
 _SECONDS_TO_JUDGE = 0.03
+
+
+class Ground(NamedTuple):
+    """What a booster starts from."""
+
+    training: TrainingSet
+    data: Binned
+    loss: Loss
+    start: Floats  # the constant that each output begins with
+    seed: int
 
 
 class Division(NamedTuple):
@@ -65,23 +75,13 @@ def choose_division(data: Binned, rules: Rules, n_outputs: int, n_threads: int) 
 
 
 class Booster:
-    def __init__(
-        self,
-        training: TrainingSet,
-        loss: Loss,
-        rules: Rules,
-        start: Floats,
-        max_bins: int,
-        seed: int,
-        n_jobs: int | None,
-    ) -> None:
-        """`start` holds the constant that each output begins with."""
-        n_threads = threads_for(10 * len(training.rows) * training.table.n_columns, n_jobs)
-        self._data = data = bin_table(training.table, training.n_codes, training.rows, max_bins, seed, n_threads)
-        self._rules, self._loss, self._seed, self._outcomes = rules, loss, seed, training.outcomes
-        self._problem = loss.problem(training.outcomes, training.outcomes.scores(start))
+    def __init__(self, ground: Ground, rules: Rules, units: NDArray[np.int32], n_threads: int) -> None:
+        """`units` says which rows are sampled together and which are held out; see `RowSample`."""
+        training, data, loss, self.start, self._seed = ground
+        self._data, self._rules, self._loss, self._units, self._outcomes = data, rules, loss, units, training.outcomes
+        self._problem = loss.problem(training.outcomes, training.outcomes.scores(self.start))
         self.n_rounds = -1
-        self._most_threads, self._retry_at = usable_threads(n_jobs), math.inf
+        self._most_threads, self._retry_at = n_threads, math.inf
         self._divide(self._most_threads)
         n_splits, most_codes = rules.max_leaves - 1, int(data.n_codes[data.kinds == LEVELS].max(initial=0))
         n_positions = n_splits * most_codes + int(data.n_codes[data.crowded].sum())
@@ -127,7 +127,9 @@ class Booster:
         outputs_of = [np.arange(team, n_outputs, n_teams) for team in range(n_teams)]
         n_growing = n_rounds - (self.n_rounds < 0)
         grown = [room_for_trees(n_growing * len(outputs), self._room) for outputs in outputs_of]
-        rounds = Rounds(self._seed, self._loss.level, self.n_rounds, np.zeros((n_rounds, 4, -(-n_rows // BLOCK))))
+        rounds = Rounds(
+            self._seed, self._loss.level, self._units, self.n_rounds, np.zeros((n_rounds, N_SUMS, -(-n_rows // BLOCK)))
+        )
         if isinstance(self._loss, Custom) and n_growing:
             self._loss.for_round(self._outcomes, self.scores, self._problem.given)
         busy_seconds, began = [], time.perf_counter()

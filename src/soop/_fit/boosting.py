@@ -1,31 +1,45 @@
 """The boosting loop: batches of rounds, with progress, Ctrl-C and early stopping between them."""
 
+import copy
 import time
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from soop._fit.booster import Booster
+from soop._fit.booster import Booster, Ground
+from soop._fit.committee import Committee
 from soop._fit.curves import Curves, Metric
-from soop._fit.progress import Progress
-from soop._fit.stopping import Patience
+from soop._fit.stopping import Patience, Stopping
 from soop._fit.training_set import TrainingSet, unit_of
-from soop._grow.shallow.state import Rules
-from soop._loss.losses import Loss, Units
+from soop._grow.shallow.state import Rules, bin_table, own_copy
+from soop._loss.losses import Loss
+from soop._model.links import apply_link
 from soop._model.model import Model
-from soop._model.trees import Trees, join_trees, room_for_trees, scale_leaves, slice_trees
+from soop._model.trees import Trees, count_trees, join_trees, room_for_trees, scale_leaves, slice_trees, take_trees
+from soop._runtime.threads import threads_for, usable_threads
+
+Floats = NDArray[np.float64]
 
 _SECONDS_A_BATCH = 0.1
 
 
 class Schedule(NamedTuple):
-    n_rounds: int
-    patience: Patience | None  # goes by the validation rows or, without any, by the rows that each round leaves out
+    most_rounds: int
+    stopping: Stopping | None  # goes by the validation rows or, without any, by the rows that each round leaves out
     metric: Metric | None
-    max_bins: int
-    seed: int
-    n_jobs: int | None
+    show: Callable[[float], None]  # takes the share that is done
+
+
+class Boosted(NamedTuple):
+    model: Model
+    rules: Rules
+    n_rounds: int
+    curves: dict[str, Floats]  # over all the rounds that were tried
+    loss: float  # what stopping went by, at its lowest
+    held: TrainingSet | None  # rows that were not trained on
+    held_predictions: Floats | None  # for each of those, by trees that did not train on it
 
 
 def _unit_with_initial(training: TrainingSet) -> float:
@@ -35,65 +49,93 @@ def _unit_with_initial(training: TrainingSet) -> float:
     return unit_of(training._replace(targets=np.append(training.targets, training.initial)))
 
 
-def _in_units(rows: TrainingSet, units: Units) -> TrainingSet:
-    if units.target != 1:
-        rows = rows._replace(targets=rows.targets / units.target)
-    return rows if rows.initial is None else rows._replace(initial=rows.initial / units.score)
-
-
-def _run(booster: Booster, curves: Curves, empty: Model, schedule: Schedule, progress: Progress) -> list[Trees]:
+def _run(crew: Booster | Committee, curves: Curves, patience: Patience | None, schedule: Schedule) -> Trees:
     def show_progress() -> None:
-        progress.show(max(booster.n_rounds, 0) / schedule.n_rounds)
+        n_done = max(crew.n_rounds, 0)
+        schedule.show(n_done / min(schedule.most_rounds, 1.5 * n_done + 100 if patience else np.inf))
 
     parts: list[Trees] = []
-    patience, seconds_a_round, n_rounds = schedule.patience, booster.nanoseconds_a_round / 1e9, 1
+    seconds_a_round, n_rounds = crew.nanoseconds_a_round / 1e9, 1
     while n_rounds > 0:
         began = time.perf_counter()
-        trees, sums = booster.run(n_rounds, show_progress if seconds_a_round > _SECONDS_A_BATCH else None)
+        trees, sums = crew.run(n_rounds, show_progress if seconds_a_round > _SECONDS_A_BATCH else None)
         if parts:
             seconds_a_round = max(time.perf_counter() - began, 1e-6) / n_rounds
         parts.append(trees)
-        curves.record(empty.with_trees(trees), sums, booster.scores)
+        curves.record(trees, sums, crew)
         show_progress()
         # The first batches are short, since the speed is only a guess until they have run.
         seconds = _SECONDS_A_BATCH * min(1, 0.02 * 3 ** min(len(parts), 4))
-        most = 1 if schedule.metric else min(booster.most_rounds_at_once, int(seconds / seconds_a_round) + 1)
+        most = 1 if schedule.metric else min(crew.most_rounds_at_once, int(seconds / seconds_a_round) + 1)
         if patience:
             for loss in curves.latest_losses(n_rounds):
                 patience.record(loss)
             most = min(most, patience.rounds_left)
-        n_rounds = min(most, schedule.n_rounds - booster.n_rounds)
-    return parts
+        n_rounds = min(most, schedule.most_rounds - crew.n_rounds)
+    return join_trees(parts)
 
 
-def fit_boosting(
-    training: TrainingSet,
-    validation: TrainingSet | None,
-    loss: Loss,
-    rules: Rules,
-    schedule: Schedule,
-    progress: Progress,
-) -> tuple[Model, dict[str, NDArray[np.float64]]]:
-    """The model, and its `Curves` over all the rounds that were tried."""
-    units = loss.units(training.targets, _unit_with_initial(training))
-    training, validation = _in_units(training, units), validation and _in_units(validation, units)
-    rules = rules._replace(min_gain=rules.min_gain / max(units.gain, 1e-300), l2=rules.l2 / units.hessian)
-    start = loss.begin(training.outcomes)
-    booster = Booster(training, loss, rules, start, schedule.max_bins, schedule.seed, schedule.n_jobs)
-    curves = Curves(training, validation, loss, units, start, schedule.metric, schedule.n_jobs)
-    empty = Model(
-        room_for_trees(0, (0, 0, 0, 0)),
-        training.n_codes,
-        start * units.score + units.score_shift,
-        loss.link,
-        is_mean=False,
-    )
-    trees = join_trees(_run(booster, curves, empty, schedule, progress))
-    n_kept = schedule.patience.best_round if schedule.patience else booster.n_rounds
-    if curves.has_diverged(n_kept) or not np.isfinite(booster.scores).all():
-        remedy = "Lower it, or raise subsample." if rules.subsample < 1 else "Lower it."
-        raise ValueError(f"Boosting diverged at learning_rate={rules.learning_rate:g}. {remedy}")
-    if schedule.patience:
-        trees = join_trees([slice_trees(trees, 0, n_kept * loss.n_outputs)])
-    scale_leaves(trees, units.score)
-    return empty.with_trees(trees), curves.finish()
+class Boosting:
+    """Training rows, binned once for any number of fits."""
+
+    def __init__(self, training: TrainingSet, loss: Loss, max_bins: int, seed: int, n_jobs: int | None) -> None:
+        self.training, self.seed, self._n_jobs = training, seed, n_jobs
+        self._units = loss.units(training.targets, _unit_with_initial(training))
+        scaled = training._replace(**self._units.convert(training.outcomes)._asdict())
+        n_threads = threads_for(10 * len(training.rows) * training.table.n_columns, n_jobs)
+        start = loss.begin(scaled.outcomes)
+        data = bin_table(training.table, training.n_codes, training.rows, max_bins, seed, n_threads)
+        self._ground = Ground(scaled, data, loss, start, seed)
+        offset = start * self._units.score + self._units.score_shift
+        self._empty = Model(room_for_trees(0, (0, 0, 0, 0)), training.n_codes, offset, loss.link, is_mean=False)
+
+    def _scaled(self, rules: Rules) -> Rules:
+        return rules._replace(
+            min_gain=rules.min_gain / max(self._units.gain, 1e-300), l2=rules.l2 / self._units.hessian
+        )
+
+    def alone(self, rules: Rules, schedule: Schedule, validation: TrainingSet | None = None) -> Boosted:
+        """One booster on all the training rows."""
+        groups, ground = self.training.groups, self._ground
+        ground = ground._replace(data=own_copy(ground.data, False), loss=copy.copy(ground.loss))
+        units = np.empty(0, np.int32) if groups is None or rules.subsample == 1 else groups
+        booster = Booster(ground, self._scaled(rules), units, usable_threads(self._n_jobs))
+        boosted = self._fit(booster, rules, schedule, validation, 1)[0]
+        if validation is None:
+            return boosted
+        predictions = boosted.model.predict(validation.own_table(), self._n_jobs, initial=validation.initial)
+        return boosted._replace(held_predictions=predictions)
+
+    def in_folds(self, rules: Rules, schedule: Schedule, folds: NDArray[np.intp]) -> Boosted:
+        """The mean of a `Committee`, which is validated on its folds."""
+        committee = Committee(self._ground, self._scaled(rules), folds, self._n_jobs)
+        held, n_members = self.training.part(np.concatenate(committee.places)), len(committee.places)
+        boosted, dropped = self._fit(committee, rules, schedule, held, n_members)
+        # Taking the few dropped trees off the last scores is much quicker than adding up those that are kept.
+        numbers = np.arange(count_trees(dropped)).reshape(-1, n_members, len(self._empty.offset))
+        scores, first = committee.held_scores(), 0
+        for member, places in enumerate(committee.places if numbers.size else ()):
+            trees = take_trees(dropped, numbers[:, member].ravel())
+            excess = Model(trees, self._empty.n_codes, np.zeros_like(self._empty.offset), "identity", is_mean=False)
+            scores[first : first + len(places)] -= excess.predict(self.training.part(places).own_table(), self._n_jobs)
+            first += len(places)
+        scores = scores * self._units.score + self._units.score_shift
+        return boosted._replace(held_predictions=apply_link(self._empty.link, scores))
+
+    def _fit(
+        self, crew: Booster | Committee, rules: Rules, schedule: Schedule, held: TrainingSet | None, n_members: int
+    ) -> tuple[Boosted, Trees]:
+        """With the trees that were grown but not kept."""
+        ground, units, patience = self._ground, self._units, schedule.stopping and Patience(schedule.stopping)
+        curves = Curves(self.training, held, copy.copy(ground.loss), units, schedule.metric, self._empty, self._n_jobs)
+        grown = _run(crew, curves, patience, schedule)
+        n_kept = patience.rounds_kept if patience else crew.n_rounds
+        if curves.has_diverged(n_kept) or not np.isfinite(crew.scores).all():
+            remedy = "Lower it, or raise subsample." if rules.subsample < 1 else "Lower it."
+            raise ValueError(f"Boosting diverged at learning_rate={rules.learning_rate:g}. {remedy}")
+        n_trees = n_kept * n_members * ground.loss.n_outputs
+        trees = join_trees([slice_trees(grown, 0, n_trees)]) if patience else grown
+        scale_leaves(trees, units.score / n_members)
+        least = patience.least_loss if patience else np.nan
+        boosted = Boosted(self._empty.with_trees(trees), rules, n_kept, curves.finish(), least, held, None)
+        return boosted, slice_trees(grown, n_trees, count_trees(grown))

@@ -5,16 +5,19 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from soop._data.table import Table
-from soop._fit.rounds import ALL, LEFT_OUT, LEFT_OUT_NEXT, LEFT_OUT_WEIGHT
+from soop._fit.booster import Booster
+from soop._fit.committee import Committee
+from soop._fit.rounds import ALL, HELD_OUT, LEFT_OUT, LEFT_OUT_NEXT, LEFT_OUT_WEIGHT
 from soop._fit.training_set import TrainingSet
+from soop._loss.custom import Custom
 from soop._loss.losses import Loss, Units
 from soop._model.links import apply_link
 from soop._model.model import Model
+from soop._model.trees import Trees, count_trees
 
 Floats = NDArray[np.float64]
-Metric = Callable[[Floats, Floats, bool], float]
-"""Rates scores and predictions, for the validation rows if its last argument is true. Higher is better."""
+Metric = Callable[[Floats, Floats, TrainingSet], float]
+"""Rates scores and predictions for some rows. Higher is better."""
 
 
 class Curves:
@@ -26,49 +29,57 @@ class Curves:
         validation: TrainingSet | None,
         loss: Loss,
         units: Units,
-        start: Floats,
         metric: Metric | None,
+        empty: Model,
         n_jobs: int | None,
     ) -> None:
-        self._loss, self._units, self._metric, self._n_jobs = loss, units, metric, n_jobs
-        self._n_rows = len(training.rows)
-        self._validation = validation
-        if validation:
-            table, rows = validation.table, validation.rows
-            self._table = table if len(rows) == table.n_rows else Table([column[rows] for column in table.columns])
-            self._scores = np.ascontiguousarray(validation.outcomes.scores(start).T)
+        """The rows and `empty`, the model before any tree, are in the user's units."""
+        self._loss, self._units, self._metric, self._empty, self._n_jobs = loss, units, metric, empty, n_jobs
+        self._training, self._validation = training, validation
+        self._outcomes = validation and units.convert(validation.outcomes)
+        self._scores = np.empty(0)
         self._left_out_before = 0.0
         self._lists: dict[str, list[float]] = {
             name: [] for name in ("train", "validation", "improvement", "left out", "train metric", "validation metric")
         }
 
-    def _rate(self, scores: Floats, is_validation: bool) -> float:
+    def _rate(self, scores: Floats, rows: TrainingSet) -> float:
         assert self._metric is not None
         scores = scores * self._units.score + self._units.score_shift
-        return self._metric(scores, apply_link(self._loss.link, scores), is_validation)
+        return self._metric(scores, apply_link(self._loss.link, scores), rows)
 
-    def _record_validation(self) -> None:
-        assert self._validation is not None
-        outcomes = self._validation.outcomes
-        self._lists["validation"].append(outcomes.mean(self._loss.of_rows(outcomes, self._scores.T)))
+    def _record_validation(self, scores: Floats) -> None:
+        assert self._validation and self._outcomes
+        self._lists["validation"].append(self._outcomes.mean(self._loss.of_rows(self._outcomes, scores.T)))
         if self._metric:
-            self._lists["validation metric"].append(self._rate(self._scores, True))
+            self._lists["validation metric"].append(self._rate(scores, self._validation))
 
-    def record(self, rounds: Model, sums: Floats, training_scores: Floats) -> None:
-        """Take in some rounds. With a metric they must come one at a time."""
+    def _walk_validation(self, trees: Trees, start: Floats) -> None:
+        assert self._validation and self._outcomes
+        if not count_trees(trees):
+            self._table = self._validation.own_table()
+            self._scores = np.ascontiguousarray(self._outcomes.scores(start).T)
+            self._record_validation(self._scores)
+        for scores in self._empty.with_trees(trees).add_rounds(self._table, self._scores, len(start), self._n_jobs):
+            self._record_validation(scores)
+
+    def record(self, trees: Trees, sums: Floats, crew: Booster | Committee) -> None:
+        """Take in some rounds. With a metric or a loss function they must come one at a time."""
         for row in sums.tolist():
-            self._lists["train"].append(row[ALL] / self._n_rows)
+            self._lists["train"].append(row[ALL] / len(self._training.rows))
             weight = row[LEFT_OUT_WEIGHT] * (len(self._lists["train"]) > 1)
             self._lists["improvement"].append((self._left_out_before - row[LEFT_OUT]) / weight if weight else 0.0)
             self._lists["left out"].append(row[LEFT_OUT] / weight if weight else np.nan)
             self._left_out_before = row[LEFT_OUT_NEXT]
         if self._metric:
-            self._lists["train metric"].append(self._rate(training_scores.T, False))
-        if self._validation and not rounds.n_trees:
-            self._record_validation()
-        elif self._validation:
-            for _ in rounds.add_rounds(self._table, self._scores, self._n_jobs):
-                self._record_validation()
+            self._lists["train metric"].append(self._rate(crew.scores.T, self._training))
+        if isinstance(crew, Booster):
+            if self._validation:
+                self._walk_validation(trees, crew.start)
+        elif self._metric or isinstance(self._loss, Custom):
+            self._record_validation(crew.held_scores())
+        else:
+            self._lists["validation"] += sums[:, HELD_OUT].tolist()
 
     def latest_losses(self, count: int) -> list[float]:
         """What early stopping goes by, for the last `count` rounds: the metric, the validation loss or the bags."""

@@ -1,14 +1,17 @@
-"""Fitting deep trees, and scoring them on the rows that each left out."""
+"""Growing a forest of deep trees: a given number, or until more would gain too little."""
 
-from typing import Any
+import copy
+import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from soop._fit.collection import Collection
+from soop._fit.out_of_bag import OutOfBag
 from soop._fit.progress import Progress
 from soop._fit.training_set import TrainingSet, unit_of
-from soop._grow.bags import Bagging, bag_counts
+from soop._grow.bags import Bagging
 from soop._grow.deep.grow import grow_trees
 from soop._grow.deep.state import Rules, Workspace, new_workspace, rank_table
 from soop._model.model import Model
@@ -20,30 +23,44 @@ Floats = NDArray[np.float64]
 _NANOSECONDS_A_TASK = 2_000_000
 NANOSECONDS_UNWATCHED = 20_000_000
 
+_FEWEST_TREES, _MOST_TREES = 100, 1000
+_MOST_NODES = 8_000_000  # past the fewest trees
+_ERROR_LEFT = 0.004  # the share of the squared error that endless further trees may still take off
+
 
 class Nursery:
     """A table ranked once, from which threads grow any number of deep trees."""
 
     def __init__(self, training: TrainingSet, bagging: Bagging, rules: Rules, n_trees: int, n_jobs: int | None) -> None:
         """`n_trees` is how many may be grown side by side."""
-        n_rows, self._unit = len(training.rows), unit_of(training)
-        depth = min(rules.max_depth, np.log2(n_rows) + 1)
-        self.nanoseconds_a_tree = n_rows * depth * (rules.max_features + 3) * (4 if rules.exact else 0.7)
-        self.n_threads = threads_for(n_trees * self.nanoseconds_a_tree + 10 * n_rows * bagging.n_columns, n_jobs)
-        self.trees_at_once = int(
-            max(1, min(_NANOSECONDS_A_TASK / self.nanoseconds_a_tree, n_trees / self.n_threads / 4))
-        )
-        self.gate = new_gate()
-        self._training, self._bagging = training, bagging
-        self._rules = rules._replace(min_gain=rules.min_gain / self._unit / self._unit)
+        self._training, self._bagging, self._n_trees, self._unit = training, bagging, n_trees, unit_of(training)
+        self._follow(rules)
+        nanoseconds = n_trees * self.nanoseconds_a_tree + 10 * len(training.rows) * bagging.n_columns
+        self.n_threads, self.gate = threads_for(nanoseconds, n_jobs), new_gate()
         targets = training.targets if self._unit == 1 else training.targets / self._unit
         self._data = rank_table(
             training.table, training.n_codes, training.rows, targets, training.weights, rules, self.n_threads
         )
+
+    def _follow(self, rules: Rules) -> None:
+        n_rows = len(self._training.rows)
+        depth = min(rules.max_depth, np.log2(n_rows) + 1)
+        self.nanoseconds_a_tree = n_rows * depth * (rules.max_features + 3) * (4 if rules.exact else 0.7)
+        self._rules = rules._replace(min_gain=rules.min_gain / self._unit / self._unit)
         self._workspaces: dict[int, tuple[Workspace, Trees]] = {}
 
+    def under(self, rules: Rules) -> "Nursery":
+        """A nursery that shares the ranks, for other numbers of columns and of rows in a leaf."""
+        other = copy.copy(self)
+        other._follow(rules)
+        return other
+
+    @property
+    def trees_at_once(self) -> int:
+        return int(max(1, min(_NANOSECONDS_A_TASK / self.nanoseconds_a_tree, self._n_trees / self.n_threads / 4)))
+
     def _room_for_one_tree(self) -> tuple[int, int, int, int]:
-        rules, n_rows = self._rules, min(self._bagging.n_rows, self._bagging.n_draws)
+        rules, n_rows = self._rules, self._bagging.most_rows
         n_leaves = min(max(n_rows // rules.min_leaf_rows, 1), rules.max_leaves or n_rows, 1 << min(rules.max_depth, 40))
         n_shares = min(n_rows, n_leaves * rules.n_classes) if rules.n_classes > 2 else 0
         return 2 * n_leaves - 1, len(self._data.categories), int(self._data.n_codes.sum()), n_shares
@@ -73,39 +90,52 @@ class Nursery:
         return Model(trees, self._training.n_codes, offset, link, is_mean=True)
 
 
-def fit_forest(
-    training: TrainingSet, bagging: Bagging, rules: Rules, n_trees: int, n_jobs: int | None, progress: Progress
-) -> Model:
-    nursery, collection = Nursery(training, bagging, rules, n_trees, n_jobs), Collection(n_trees)
-    firsts = range(0, n_trees, nursery.trees_at_once)
+def _grow_up_to(n_trees: int, nursery: Nursery, collection: Collection, show: Callable[[float], None]) -> None:
+    firsts = range(collection.n_stored, n_trees, nursery.trees_at_once)
+    collection.expect(n_trees)
 
     def grow(task: int, thread: int) -> None:
         collection.add(firsts[task], nursery.grow(firsts[task], min(firsts.step, n_trees - firsts[task]), thread))
 
-    def show_progress() -> None:
-        progress.show(nursery.n_grown / n_trees)
+    is_long = (n_trees - firsts.start) * nursery.nanoseconds_a_tree > NANOSECONDS_UNWATCHED
+    run_tasks(grow, len(firsts), nursery.n_threads, nursery.gate, (lambda: show(nursery.n_grown)) if is_long else None)
 
-    is_long = n_trees * nursery.nanoseconds_a_tree > NANOSECONDS_UNWATCHED
-    run_tasks(grow, len(firsts), nursery.n_threads, nursery.gate, show_progress if is_long else None)
+
+def plant(nursery: Nursery, n_trees: int, progress: Progress) -> Model:
+    collection = Collection()
+    _grow_up_to(n_trees, nursery, collection, lambda n_grown: progress.show(n_grown / n_trees))
     return nursery.average(collection.finish())
 
 
-def predict_out_of_bag(
-    model: Model, training: TrainingSet, bagging: Bagging, n_jobs: int | None
-) -> tuple[Floats, Floats]:
-    """Each row of the table as predicted by the trees that did not train on it, and each tree's error."""
-    table, rows = training.table, training.rows
-    in_bag = np.empty((model.n_trees, (table.n_rows + 7) // 8), np.uint8)
+def new_out_of_bag(training: TrainingSet, bagging: Bagging) -> OutOfBag:
+    return OutOfBag(bagging, training.table.n_rows, training.rows, training.targets, training.n_classes)
 
-    def over_table(values: NDArray[Any], elsewhere: Any) -> NDArray[Any]:
-        if len(rows) == table.n_rows:
-            return values
-        spread = np.full(table.n_rows, elsewhere, values.dtype)
-        spread[rows] = values
-        return spread
 
-    def mark(tree: int, _: int) -> None:
-        in_bag[tree] = np.packbits(over_table(bag_counts(bagging, tree)[0] > 0, False), bitorder="little")
+def fit_forest(
+    training: TrainingSet, bagging: Bagging, rules: Rules, n_trees: int, n_jobs: int | None, progress: Progress
+) -> Model:
+    return plant(Nursery(training, bagging, rules, n_trees, n_jobs), n_trees, progress)
 
-    run_tasks(mark, model.n_trees, threads_for(2 * model.n_trees * len(rows), n_jobs) if len(rows) > 20_000 else 1)
-    return model.predict_out_of_bag(table, in_bag, over_table(training.targets.astype(np.float64), np.nan), n_jobs)
+
+def _trees_needed(model: Model, out_of_bag: OutOfBag, weights: Floats | None) -> int:
+    """The curve itself is too noisy to show where it levels off, but its course follows from the trees' variance."""
+    floor, variance = out_of_bag.decompose(weights)
+    most = min(_MOST_TREES, _MOST_NODES * model.n_trees / len(model.trees.nodes))
+    return 10 * math.ceil(min(variance / max(_ERROR_LEFT * floor, 1e-300), most) / 10)
+
+
+def fit_until_level(
+    training: TrainingSet, bagging: Bagging, rules: Rules, n_jobs: int | None, progress: Progress
+) -> tuple[Model, OutOfBag]:
+    """Add trees until the out-of-bag error has levelled off."""
+    nursery, collection = Nursery(training, bagging, rules, _FEWEST_TREES, n_jobs), Collection()
+    out_of_bag, n_trees = new_out_of_bag(training, bagging), _FEWEST_TREES
+
+    def show(n_grown: float) -> None:
+        progress.show(n_grown / n_trees)
+
+    while n_trees > collection.n_stored:
+        _grow_up_to(n_trees, nursery, collection, show)
+        out_of_bag.add_trees(nursery.average(collection.view()), training.table, n_jobs)
+        n_trees = _trees_needed(nursery.average(collection.view()), out_of_bag, training.weights)
+    return nursery.average(collection.finish()), out_of_bag

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from soop._fit.leaf_search import current_width, search_leaves
 from soop._grow.shallow.grow import finish_tree, grow_tree
-from soop._grow.shallow.sampling import RowSample, is_sampled, sample_of_round
+from soop._grow.shallow.sampling import RowSample, is_held_out, is_sampled, sample_of_round
 from soop._grow.shallow.state import Binned, Duties, Member, Rules, Team
 from soop._grow.shallow.statistics import Peaks, quantise, size_bits
 from soop._loss.formulas import HUBER, QUANTILE
@@ -22,8 +22,9 @@ from soop._runtime.threads import Gate, barrier
 
 Floats = NDArray[np.float64]
 
-ALL, LEFT_OUT, LEFT_OUT_NEXT, LEFT_OUT_WEIGHT = range(4)
-"""What is summed after a round: the loss of all rows, of those it left out, of those the next will leave out."""
+ALL, HELD_OUT, LEFT_OUT, LEFT_OUT_NEXT, LEFT_OUT_WEIGHT = range(N_SUMS := 5)
+"""What is summed after a round: the loss of all training rows, of the held-out rows, of the training rows that the
+round left out, and of those that the next will leave out."""
 
 
 class Post(NamedTuple):
@@ -41,8 +42,9 @@ class Post(NamedTuple):
 class Rounds(NamedTuple):
     seed: int
     level: float  # see `Loss.level`
+    units: NDArray[np.int32]  # see `RowSample`
     first: int
-    sums: Floats  # (rounds, 4, blocks)
+    sums: Floats  # (rounds, N_SUMS, blocks)
 
 
 @step
@@ -87,6 +89,10 @@ def _measure(problem: Problem, post: Post, sample: RowSample, next_sample: RowSa
         write_losses(problem, start, start + size, losses)
         for i in range(size if len(problem.weights) else 0):
             losses[i] *= problem.weights[start + i]
+        if len(sample.units):
+            for i in range(size):
+                losses[i], chosen[i] = (0.0, losses[i]) if is_held_out(sample, start + i) else (losses[i], 0.0)
+            sums[HELD_OUT, block] = _sum(chosen, size)
         sums[ALL, block] = _sum(losses, size)
         if sample.share == 1:
             continue
@@ -94,7 +100,7 @@ def _measure(problem: Problem, post: Post, sample: RowSample, next_sample: RowSa
             chosen[i] = 0.0 if is_sampled(next_sample, start + i) else losses[i]
         sums[LEFT_OUT_NEXT, block] = _sum(chosen, size)
         for i in range(size):
-            is_out = not is_sampled(sample, start + i)
+            is_out = not (is_sampled(sample, start + i) or is_held_out(sample, start + i))
             losses[i], chosen[i] = losses[i] if is_out else 0.0, _weight(problem, start + i) if is_out else 0.0
         sums[LEFT_OUT, block], sums[LEFT_OUT_WEIGHT, block] = _sum(losses, size), _sum(chosen, size)
 
@@ -114,7 +120,7 @@ def run_rounds(
     """One thread's part in some rounds. Its team's trees go to the start of `trees`. Round -1 only measures."""
     seed, n_outputs, n_grown = rounds.seed, len(problem.scores), 0
     for number in range(rounds.first, rounds.first + len(rounds.sums)):
-        sample = sample_of_round(seed, number, rules.subsample)
+        sample = sample_of_round(seed, number, rules.subsample, rounds.units)
         for output in range(post.team, n_outputs if number >= 0 else 0, post.n_teams):
             parameter, key = problem.parameters[output], stream_key(seed, Stream.FEATURES, number * n_outputs + output)
             if problem.formula == HUBER:
@@ -136,7 +142,7 @@ def run_rounds(
             problem,
             post,
             sample,
-            sample_of_round(seed, number + 1, rules.subsample),
+            sample_of_round(seed, number + 1, rules.subsample, rounds.units),
             rounds.sums[number - rounds.first],
         )
         barrier(post.gate, post.n_threads)

@@ -14,7 +14,7 @@ LIGHTEST = 1e-100  # of the mean weight; keeps products of weights from underflo
 
 
 class TrainingSet(NamedTuple):
-    """`rows` of a table, in order, each with its target or the code of its class, and a positive weight."""
+    """`rows` of a table, each with its target or the code of its class, and a positive weight."""
 
     table: Table
     n_codes: NDArray[np.int64]
@@ -23,10 +23,51 @@ class TrainingSet(NamedTuple):
     weights: Floats | None  # of mean 1, or None if all are equal
     n_classes: int  # 0 in regression
     initial: Floats | None = None  # (rows, outputs): scores that boosting adds to
+    groups: NDArray[np.int32] | None = None
 
     @property
     def outcomes(self) -> Outcomes:
         return Outcomes(self.targets, self.weights, self.initial)
+
+    @property
+    def labels(self) -> NDArray[np.int32] | None:
+        return self.targets if self.n_classes else None
+
+    def part(self, places: NDArray[Any]) -> "TrainingSet":
+        """Some of the rows, by their places in `rows`."""
+        weights, initial, groups = (pick(each, places) for each in (self.weights, self.initial, self.groups))
+        return self._replace(
+            rows=self.rows[places],
+            targets=self.targets[places],
+            weights=_scaled(weights),
+            initial=initial,
+            groups=groups,
+        )
+
+    def balanced(self) -> "TrainingSet":
+        """With weights that give each class the same total."""
+        weights = np.ones(len(self.rows)) if self.weights is None else self.weights
+        return self._replace(weights=_scaled(weights / np.bincount(self.targets, weights)[self.targets]))
+
+    def own_table(self) -> Table:
+        """Of just these rows."""
+        is_whole = len(self.rows) == self.table.n_rows and (self.rows[1:] > self.rows[:-1]).all()
+        return self.table if is_whole else self.table.take(self.rows)
+
+    def subset(self, places: NDArray[Any]) -> "TrainingSet":
+        """A `part` with its own table."""
+        part = self.part(places)
+        return part._replace(table=part.own_table(), rows=weighted_rows(len(places), None))
+
+
+def pick(values: NDArray[Any] | None, places: NDArray[Any]) -> NDArray[Any] | None:
+    return None if values is None else values[places]
+
+
+def _scaled(weights: Floats | None) -> Floats | None:
+    if weights is None or weights.min() == weights.max():
+        return None
+    return np.maximum(weights / weights.mean(), LIGHTEST)
 
 
 def weighted_rows(n_rows: int, weights: Floats | None) -> Rows:
@@ -38,13 +79,15 @@ def select_rows(
 ) -> TrainingSet:
     """`targets` and `weights` cover the whole table."""
     if len(rows) < table.n_rows:
-        targets, weights = targets[rows], None if weights is None else weights[rows]
-    if weights is not None:
-        weights = None if weights.min() == weights.max() else np.maximum(weights / weights.mean(), LIGHTEST)
-    return TrainingSet(table, n_codes, rows, targets, weights, n_classes)
+        targets, weights = targets[rows], pick(weights, rows)
+    return TrainingSet(table, n_codes, rows, targets, _scaled(weights), n_classes)
+
+
+def unit_for(targets: Floats) -> float:
+    """What to divide the targets by, so that their squares fit float32: 1, or a power of two, which is exact."""
+    extent = targets.max() - targets.min()
+    return 1.0 if 1e-6 < extent < 1e6 else float(np.ldexp(1.0, max(np.frexp(extent)[1], -1000)))
 
 
 def unit_of(training: TrainingSet) -> float:
-    """What to divide the targets by, so that their squares fit float32: 1, or a power of two, which is exact."""
-    extent = 1 if training.n_classes else training.targets.max() - training.targets.min()
-    return 1.0 if 1e-6 < extent < 1e6 else float(np.ldexp(1.0, max(np.frexp(extent)[1], -1000)))
+    return 1.0 if training.n_classes else unit_for(training.targets)

@@ -25,8 +25,9 @@ def check_trees(trees: Trees, n_codes: NDArray[np.int64], n_outputs: int) -> Non
     require(lengths_match, "the trees' sizes do not add up")
     sizes = np.diff(starts, axis=0)
     require(sizes[:, NODES] % 2 == 1, "a tree has an impossible number of nodes")
-    for fact in ("weight", "gain"):
-        require(_within(trees.facts[fact], np.inf), f"a node's {fact} is negative or not finite")
+    require(_within(trees.facts["weight"], np.inf), "a node's weight is negative or not finite")
+    gains = np.where(trees.nodes["link"] == 0, np.abs(trees.facts["gain"]), trees.facts["gain"])
+    require(_within(gains, np.inf), "a node's gain is negative or not finite")
     _check_recodings(trees, sizes, n_codes)
     tree, is_split = tree_of(trees, NODES), trees.nodes["link"] != 0
     _check_splits(trees, sizes, np.flatnonzero(is_split), tree[is_split], n_codes)

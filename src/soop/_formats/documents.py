@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from soop._data.limits import check_limit
 from soop._data.schema import Column, Schema
 from soop._data.values import Kind
+from soop._explain.conformal import Calibration, Scale
 from soop._formats.checks import check_trees, require
 from soop._model.links import LINKS, TWO_CLASS_LINKS
 from soop._model.model import Model
@@ -73,3 +74,27 @@ def read_model(document: dict[str, Any], schema: Schema) -> Model:
     )
     check_trees(trees, schema.n_codes, len(offset))
     return Model(trees, schema.n_codes, offset, link, is_mean)
+
+
+def describe_calibration(calibration: Calibration) -> dict[str, Any]:
+    scale, noise = calibration.scale, calibration.noise
+    return calibration._asdict() | {"scale": scale and scale._asdict(), "noise": noise and describe_model(noise)}
+
+
+def _read_rising(stored: Any) -> NDArray[np.float64]:
+    values = read_array(stored, np.float64)
+    require(
+        len(values) and np.isfinite(values).all() and (values[1:] >= values[:-1]).all(), "a calibration is out of order"
+    )
+    return values
+
+
+def read_calibration(document: dict[str, Any], schema: Schema, has_classes: bool) -> Calibration:
+    scores, levels, noise = _read_rising(document["scores"]), document["levels"], document["noise"]
+    if has_classes:
+        return Calibration(scores)
+    scale = Scale(**document["scale"])
+    require(_read_rising(scale.knots).shape == read_array(scale.heights, np.float64).shape, "a scale is incomplete")
+    require(np.isfinite([*scale.heights, scale.power]).all() and scale.typical_hint > 0, "a scale is not finite")
+    require(levels is None or 0 <= _read_rising(levels)[0] <= levels[-1] <= 1, "a quantile's level is out of range")
+    return Calibration(scores, scale, bool(document["is_never_negative"]), noise and read_model(noise, schema), levels)

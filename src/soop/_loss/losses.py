@@ -45,6 +45,14 @@ class Units(NamedTuple):
     gain: float = 1.0
     hessian: float = 1.0
 
+    def convert(self, outcomes: Outcomes) -> Outcomes:
+        targets, weights, initial = outcomes
+        return Outcomes(
+            targets if self.target == 1 else targets / self.target,
+            weights,
+            None if initial is None else initial / self.score,
+        )
+
 
 class Loss(ABC):
     formula: int

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._data.table import Table
-from soop._model.links import LINKS, apply_link, width_of
+from soop._model.links import LINKS, width_of
 from soop._model.replay import Replayer
 from soop._model.replay_plan import make_plan
+from soop._model.tally import Tally
 from soop._model.trees import Trees, count_trees, join_trees, list_splits, slice_trees
-from soop._model.walk import Bags, Results, Walker
+from soop._model.walk import Results, Walker
 from soop._runtime.threads import run_on_ranges, run_tasks, threads_for
 
 Floats = NDArray[np.float64]
@@ -100,34 +101,25 @@ class Model:
         self._walk(table, Results(np.empty((0, 0)), leaves), n_jobs)
         return leaves
 
-    def add_rounds(self, table: Table, scores: Floats, n_jobs: int | None) -> Iterator[Floats]:
-        """Add one tree for each output at a time to `scores`, and yield it after each round."""
-        size = len(self.offset)
+    def add_rounds(self, table: Table, scores: Floats, size: int, n_jobs: int | None) -> Iterator[Floats]:
+        """Add `size` trees at a time to `scores`, and yield it after each such round."""
         for start in range(0, self.n_trees, size):
             self.part(start, start + size)._walk(table, Results(scores), n_jobs)
             yield scores
 
-    def predict_out_of_bag(
-        self, table: Table, in_bag: NDArray[np.uint8], targets: Floats, n_jobs: int | None
-    ) -> tuple[Floats, Floats]:
-        """Each row's prediction by the trees whose bit for it is clear, and each tree's mean error on those rows.
-
-        Rows whose target is NaN have no part in the errors. What has nothing to average over is NaN.
-        """
-        sums, counts = np.zeros((table.n_rows, len(self.offset))), np.zeros(table.n_rows, np.int32)
+    def tally(self, table: Table, sums: Floats, tally: Tally, n_jobs: int | None) -> Floats:
+        """Add each tree's leaves to `sums` and `tally` for the rows that it left out, and return the trees' errors."""
         # The ranges do not depend on the threads, so neither do the last bits of the sums of errors.
-        cuts = np.linspace(0, table.n_rows, min(table.n_rows // 1024 + 1, 1024) + 1).astype(int).tolist()
-        errors = np.zeros((len(cuts) - 1, self.n_trees, 2))
-        n_classes = 0 if self.width == 1 else self.width
+        n_ranges = min(max(min(table.n_rows // 1024 + 1, 8), -(-table.n_rows // 4096)), 1024)
+        cuts = np.linspace(0, table.n_rows, n_ranges + 1).astype(int).tolist()
+        errors = np.zeros((n_ranges, self.n_trees, 4))
 
         def walk_range(index: int, _: int) -> None:
-            bags = Bags(in_bag, counts, targets, n_classes, errors[index])
-            self._walker.run(table, cuts[index], cuts[index + 1], Results(sums, bags=bags))
+            results = Results(sums, tally=tally._replace(errors=errors[index]))
+            self._walker.run(table, cuts[index], cuts[index + 1], results)
 
-        run_tasks(walk_range, len(errors), threads_for(self._walker.nanoseconds_a_row * table.n_rows / 2, n_jobs))
-        total, n_scored = errors.sum(axis=0).T
-        means = sums / np.where(counts, counts, np.nan)[:, None] + self.offset
-        return apply_link(self.link, means), total / np.where(n_scored, n_scored, np.nan)
+        run_tasks(walk_range, n_ranges, threads_for(self._walker.nanoseconds_a_row * table.n_rows / 2, n_jobs))
+        return errors.sum(axis=0)
 
     @functools.cached_property
     def split_counts(self) -> NDArray[np.int64]:

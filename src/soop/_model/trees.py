@@ -21,7 +21,8 @@ NODE = np.dtype([("value", "<f8"), ("source", "<i4"), ("link", "<u4")], align=Tr
 go right; the right child follows the left. In a leaf `link` is 0, and `value` is added to output number
 `source`. A leaf that adds to several outputs has `value` shares instead, from index `~source`."""
 FACTS = np.dtype([("rows", "<u4"), ("weight", "<f4"), ("gain", "<f4")], align=True)
-"""What training saw in a node. Gains have an arbitrary unit, the same throughout a fit."""
+"""What training saw in a node. Gains have an arbitrary unit, the same throughout a fit. A leaf gains nothing, so
+in a deep regression tree that field holds its *stray*: one of its targets less its value, in the fit's unit."""
 RECODING = np.dtype([("column", "<i8"), ("start", "<i8")], align=True)
 """The positions of a column's codes lie in `positions`, from `start`."""
 SHARE = np.dtype([("output", "<i8"), ("value", "<f8")], align=True)
@@ -92,6 +93,17 @@ def take_trees(trees: Trees, order: NDArray[np.intp]) -> Trees:
     return Trees(*arrays, starts)  # type: ignore[call-arg]
 
 
+def leaves_of(values: NDArray[np.float64]) -> Trees:
+    """Loose leaves in the place of one tree's nodes, one for each line of `values`, with a column for each output."""
+    n_leaves, n_outputs = values.shape
+    leaves = room_for_trees(1, (n_leaves, 0, 0, values.size))
+    leaves.facts[:] = 0
+    leaves.shares["output"], leaves.shares["value"] = np.tile(np.arange(n_outputs), n_leaves), values.ravel()
+    leaves.nodes["value"] = values[:, 0] if n_outputs == 1 else n_outputs
+    leaves.nodes["source"] = 0 if n_outputs == 1 else ~(np.arange(n_leaves) * n_outputs)
+    return leaves
+
+
 def scale_leaves(trees: Trees, factor: float) -> None:
     """Multiply, in place, the values of leaves that have one output."""
     if factor != 1:
@@ -159,6 +171,11 @@ def set_facts(trees: Trees, tree: int, node: int, rows: int, weight: float) -> N
 def set_leaf(trees: Trees, tree: int, node: int, output: int, value: float) -> None:
     leaf = trees.nodes[trees.starts[tree, NODES] + node]
     leaf.value, leaf.source, leaf.link = value, output, 0
+
+
+@inline
+def set_stray(trees: Trees, tree: int, node: int, stray: float) -> None:
+    trees.facts[trees.starts[tree, NODES] + node].gain = stray
 
 
 @inline

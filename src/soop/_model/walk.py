@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._data.table import Layout, Rows, Table, read_values
+from soop._model.tally import Tally, add_ballots
 from soop._model.trees import (
     NODES,
     POSITIONS,
@@ -61,22 +62,12 @@ class _Block(NamedTuple):
     finished: _Walkers
 
 
-class Bags(NamedTuple):
-    """For a walk in which each tree skips the rows that it trained on."""
-
-    in_bag: NDArray[np.uint8] = np.empty((0, 0), np.uint8)  # (trees, rows / 8), as bits
-    counts: NDArray[np.int32] = np.empty(0, np.int32)  # for each row: the trees that did not skip it
-    targets: Floats = np.empty(0)
-    n_classes: int = 0
-    errors: Floats = np.empty((0, 2))  # for each tree: its summed squared error or its mistakes, and its rows
-
-
 class Results(NamedTuple):
     """What a walk writes for each of its rows. An array of size 0 is left out."""
 
     sums: Floats  # (rows, outputs): leaf values are added to it
     leaves: NDArray[np.int32] = np.empty((0, 0), np.int32)  # (rows, trees)
-    bags: Bags = Bags()
+    tally: Tally = Tally()  # if it has bags, each tree skips the rows that it trained on
 
 
 @inline
@@ -156,42 +147,14 @@ def _add_leaves(trees: Trees, tree: int, finished: _Walkers, n_finished: int, su
                 sums[row, shares[index].output] += shares[index].value
 
 
-@inline
-def _verdict(leaf: Any, shares: NDArray[Any], n_classes: int) -> float:
-    """What one tree predicts from a leaf: a number, or the code of a class."""
-    if n_classes <= 2:
-        return (leaf.value > 0.5) * 1.0 if n_classes else leaf.value
-    if leaf.source >= 0:
-        return leaf.source
-    winner = ~leaf.source
-    for index in range(winner + 1, winner + int(leaf.value)):
-        winner = index if shares[index].value > shares[winner].value else winner
-    return shares[winner].output
-
-
 @step
-def _add_errors(trees: Trees, tree: int, finished: _Walkers, n_finished: int, start: int, bags: Bags) -> None:
-    nodes, shares = trees.nodes[trees.starts[tree, NODES] :], trees.shares[trees.starts[tree, SHARES] :]
-    total, n_scored = 0.0, 0
-    for i in range(n_finished):
-        miss = _verdict(nodes[finished.places[i] // 2], shares, bags.n_classes) - bags.targets[start + finished.rows[i]]
-        if not np.isnan(miss):
-            total += min(miss * miss, 1.0) if bags.n_classes else miss * miss
-            n_scored += 1
-    bags.errors[tree, 0] += total
-    bags.errors[tree, 1] += n_scored
-
-
-@step
-def _choose_rows(tree: int, start: int, n_rows: int, bags: Bags, chosen: Rows) -> int:
-    if not bags.in_bag.size:
+def _choose_rows(tree: int, start: int, n_rows: int, in_bag: NDArray[np.uint8], chosen: Rows) -> int:
+    if not in_bag.size:
         return n_rows
     n_chosen = 0
     for row in range(n_rows):
-        is_out = ~(bags.in_bag[tree, (start + row) >> 3] >> ((start + row) & 7)) & 1
         chosen[n_chosen] = row
-        n_chosen += int64(is_out)
-        bags.counts[start + row] += is_out
+        n_chosen += int64(~(in_bag[tree, (start + row) >> 3] >> ((start + row) & 7)) & 1)
     return n_chosen
 
 
@@ -203,16 +166,17 @@ def _walk_tree(
     together = n_rows >= _FEWEST_ROWS and n_recodings <= len(block.values) - n_columns
     if together:
         _recode_block(trees, tree, n_columns, n_rows, block)
-    n_chosen = _choose_rows(tree, start, n_rows, results.bags, block.chosen)
+    n_chosen = _choose_rows(tree, start, n_rows, results.tally.in_bag, block.chosen)
     for first in range(0, n_chosen, _ROWS_AT_ONCE):
         rows = block.chosen[first : min(first + _ROWS_AT_ONCE, n_chosen)]
         if together:
             _descend_together(words[2 * trees.starts[tree, NODES] :], rows, block)
         else:
             _descend_singly(trees, tree, n_columns, rows, block)
-        if results.bags.errors.size:
-            _add_errors(trees, tree, block.finished, len(rows), start, results.bags)
-        if results.sums.size:
+        if results.tally.in_bag.size:
+            reached = block.finished
+            add_ballots(trees, tree, start, reached.rows[: len(rows)], reached.places, results.sums, results.tally)
+        elif results.sums.size:
             _add_leaves(trees, tree, block.finished, len(rows), results.sums[start:])
         else:
             for i in range(len(rows)):

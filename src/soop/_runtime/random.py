@@ -20,6 +20,8 @@ class Stream(IntEnum):
     COLUMNS = 6
     CUTS = 7
     RESIDUAL_SAMPLE = 8
+    PILOT = 9
+    CALIBRATION = 10
 
 
 @inline

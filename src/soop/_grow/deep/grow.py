@@ -15,7 +15,17 @@ from soop._grow.deep.state import Ranked, Rules, Sample, Workspace
 from soop._grow.deep.summary import Totals, quantise, summarise
 from soop._grow.ordering import pop, push
 from soop._grow.partition import partition
-from soop._model.trees import NODES, Trees, add_recoding, begin_tree, set_facts, set_leaf, set_shared_leaf, set_split
+from soop._model.trees import (
+    NODES,
+    Trees,
+    add_recoding,
+    begin_tree,
+    set_facts,
+    set_leaf,
+    set_shared_leaf,
+    set_split,
+    set_stray,
+)
 from soop._runtime.casts import int64
 from soop._runtime.compiler import inline, kernel, step
 from soop._runtime.random import Stream, mix, stream_key, uniform
@@ -42,11 +52,23 @@ def _fill_sample(data: Ranked, rules: Rules, work: Workspace) -> int:
 
 
 @inline
-def _write_leaf(trees: Trees, tree: int, task: Any, totals: Totals, rules: Rules, work: Workspace) -> None:
+def _draw_target(sample: Sample, task: Any, weight: float, key: int) -> float:
+    """One of a node's targets, with chances in proportion to their weights."""
+    row, left_over = int64(task.start), uniform(key, -1) * weight
+    while row < task.start + task.size - 1 and left_over >= sample.weights[row]:
+        left_over -= sample.weights[row]
+        row += 1
+    return sample.targets[row]
+
+
+@inline
+def _write_leaf(trees: Trees, tree: int, task: Any, totals: Totals, key: int, rules: Rules, work: Workspace) -> None:
     run_starts, run_weights = work.summary.run_starts, work.summary.run_weights
     labels = work.sample.targets[task.start :]
     if not rules.n_classes:
         set_leaf(trees, tree, task.node, 0, totals.mean)
+        if not totals.is_pure:
+            set_stray(trees, tree, task.node, _draw_target(work.sample, task, totals.weight, key) - totals.mean)
     elif totals.is_pure or rules.hard_votes:
         winner = 0
         for run in range(1, totals.n_runs):
@@ -158,7 +180,7 @@ def _grow_nodes(
         if not (totals.is_pure or is_final or totals.weight < 2 * min_weight):
             split, gain = _search(data, task, pool, mix(key, task.node), totals, min_weight, rules, work)
         if gain < min_gain:
-            _write_leaf(trees, tree, task, totals, rules, work)
+            _write_leaf(trees, tree, task, totals, mix(key, task.node), rules, work)
             work.progress[0] += task.size / size
         elif rules.max_leaves and task.column < 0:
             _set_task(work.scored[task.node], task.node, start, task.size, task.depth, split.column)

@@ -222,7 +222,7 @@ def new_workspace(data: Ranked, rules: Rules, thread: int, gate: Gate) -> Worksp
             np.zeros((rules.n_classes, 2)),
             np.zeros((3, n_codes), np.int32),
         ),
-        bag=np.empty(n_rows, np.uint16),
+        bag=np.empty(2 * n_rows, np.uint16),
         column_bag=np.empty(n_columns, np.uint16),
         sides=np.empty(padded // LANES, np.uint16),
         chosen=np.empty(1, np.int32),

@@ -7,7 +7,7 @@ from soop._grow.shallow.sampling import allow_columns
 from soop._grow.shallow.search import Terms, search_column, sums_at
 from soop._grow.shallow.state import Binned, Duties, Member, Rules, Team
 from soop._runtime.compiler import inline, step
-from soop._runtime.random import mix
+from soop._runtime.random import mix, uniform
 from soop._runtime.threads import barrier
 
 GENERATION, N_FREE_SLOTS, N_QUEUED = range(3)
@@ -33,14 +33,15 @@ def may_split(n_rows: float, depth: int, rules: Rules) -> bool:
 
 @inline
 def _search(growth: Growth, column: int, leaf: Any, side: int, found: Any) -> None:
-    data, rules, terms, team, duties, member, _ = growth
+    data, rules, terms, team, duties, member, key = growth
     histogram = team.histograms[leaf.slot]
     if column == duties.columns[0]:
         last_cell = data.cell_starts[column + 1] - 1
         found.gradient, found.hessian, found.rows = sums_at(histogram, last_cell, terms.count_bits)
     if member.allowed[side, column] and may_split(found.rows, leaf.depth, rules):
         direction = rules.monotone[column] if terms.is_constrained else 0
-        search_column(data, column, histogram, terms, leaf, direction, member, found)
+        lot = uniform(mix(key, leaf.node), -1 - column) if rules.random_cuts else -1.0
+        search_column(data, column, histogram, terms, leaf, direction, lot, member, found)
 
 
 @step

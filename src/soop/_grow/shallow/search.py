@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from soop._grow.ordering import rank_apart
-from soop._grow.shallow.state import LEVELS, SCANNED_AT_ONCE, Binned, Floats, Integers, Member
+from soop._grow.shallow.state import LEVELS, NUMBER, SCANNED_AT_ONCE, Binned, Floats, Integers, Member
 from soop._grow.smoothing import FEWEST_ROWS
 from soop._runtime.compiler import inline, step
 from soop._runtime.maths import small_integers_as_floats
@@ -73,7 +73,7 @@ def _score_splits(left: Sums, right: Sums, terms: Terms, leaf: Any, direction: i
 @inline
 def _scan(
     cells: Integers,
-    n_cells: int,
+    span: tuple[int, int],
     handicaps: Floats,
     extra: Sums,
     total: Sums,
@@ -82,9 +82,9 @@ def _scan(
     direction: int,
     to_beat: float,
 ) -> tuple[float, int]:
-    """The best score of sending `extra` and a running sum left and, if it is above `to_beat`, its first cell."""
+    """The best score of sending `extra` and a running sum in `span` left and, if above `to_beat`, its first cell."""
     best, best_start = splat(-np.inf, SCANNED_AT_ONCE), splat(np.int32(0), SCANNED_AT_ONCE)
-    for start in range(0, n_cells, SCANNED_AT_ONCE):
+    for start in range(span[0] & -SCANNED_AT_ONCE, span[1], SCANNED_AT_ONCE):
         gradients, packed = unzip(load(cells, 2 * start, LANES))
         left = Sums(
             small_integers_as_floats(gradients) + extra.gradient,
@@ -94,12 +94,14 @@ def _scan(
         scores = _score_splits(left, _difference(total, left), terms, leaf, direction)
         if len(handicaps):
             scores -= load(handicaps, start, SCANNED_AT_ONCE)
+        if span[1] == span[0] + 1:
+            scores = where(ramp(start, SCANNED_AT_ONCE) == span[0], scores, -np.inf)
         best_start = where(scores > best, start, best_start)
         best = maximum(scores, best)
     score = largest(best)
     if score <= to_beat:
         return score, 0
-    return score, smallest(where(best == score, best_start + ramp(0, SCANNED_AT_ONCE), n_cells))
+    return score, smallest(where(best == score, best_start + ramp(0, SCANNED_AT_ONCE), span[1]))
 
 
 _NOTHING = Sums(0.0, 0.0, 0.0)
@@ -109,6 +111,26 @@ _NOTHING = Sums(0.0, 0.0, 0.0)
 def _record(found: Any, gain: float, column: int, last_bin: int, left: Sums, gaps_left: bool) -> None:
     found.gain, found.column, found.bin, found.gaps_left = gain, column, last_bin, gaps_left
     found.left_gradient, found.left_hessian, found.left_rows = left
+
+
+@inline
+def _first_cell_with(n_rows: float, cells: Integers, n_cells: int, count_bits: int) -> int:
+    """The first whose running sum has so many rows, or else the last."""
+    first, size = 0, n_cells
+    while size > 1:
+        half = size >> 1
+        first += half * (sums_at(cells, first + half - 1, count_bits).rows < n_rows)
+        size -= half
+    return first
+
+
+@inline
+def _random_cell(cells: Integers, n_bins: int, total: Sums, terms: Terms, lot: float) -> int:
+    """One of the cuts that leave enough rows on each side, if there is any. `lot` is in [0, 1)."""
+    first = _first_cell_with(terms.min_rows, cells, n_bins, terms.count_bits)
+    with_values = sums_at(cells, n_bins - 1, terms.count_bits).rows
+    stop = _first_cell_with(min(total.rows - terms.min_rows + 1, with_values), cells, n_bins, terms.count_bits)
+    return first + int(lot * max(stop - first, 0))
 
 
 @inline
@@ -122,18 +144,22 @@ def _search_ordered(
     terms: Terms,
     leaf: Any,
     direction: int,
+    cut: int,
     found: Any,
 ) -> bool:
-    """Try each cut with the gaps on either side, and return whether `found` was improved."""
+    """Try one cut, or each if it is -1, with the gaps on either side, and return whether `found` was improved."""
     gaps, improved = _difference(total, sums_at(cells, n_bins - 1, terms.count_bits)), False
-    for with_gaps in range(1 + (gaps.rows > 0)):
+    # A lone cut is followed by the one that parts the gaps from the values.
+    for attempt in range(1 + (gaps.rows > 0) * (1 + (cut >= 0))):
+        with_gaps = attempt & 1
         extra = gaps if with_gaps else _NOTHING
-        score, cell = _scan(cells, n_bins, handicaps, extra, total, terms, leaf, direction, unsplit)
+        span = (0, n_bins) if cut < 0 else (cut, cut + 1) if attempt < 2 else (n_bins - 1, n_bins)
+        score, cell = _scan(cells, span, handicaps, extra, total, terms, leaf, direction, unsplit)
         if score - unsplit > found.gain:
             part = sums_at(cells, cell, terms.count_bits)
             left = Sums(part.gradient + extra.gradient, part.hessian + extra.hessian, part.rows + extra.rows)
             last_empty = cell
-            while last_empty < n_bins - 1 and cells[2 * last_empty + 3] == cells[2 * cell + 1]:
+            while last_empty < span[1] - 1 and cells[2 * last_empty + 3] == cells[2 * cell + 1]:
                 last_empty += 1
             # The cut goes midway across bins that are empty here, and gaps never met here follow most rows.
             last_bin = last_empty if last_empty == n_bins - 1 else (cell + last_empty) // 2
@@ -186,9 +212,18 @@ def _write_gains_by_chance(n_levels: int, total: Sums, terms: Terms, out: Floats
 
 @step
 def search_column(
-    data: Binned, column: int, histogram: Integers, terms: Terms, leaf: Any, direction: int, member: Member, found: Any
+    data: Binned,
+    column: int,
+    histogram: Integers,
+    terms: Terms,
+    leaf: Any,
+    direction: int,
+    lot: float,
+    member: Member,
+    found: Any,
 ) -> None:
-    """Put the column's best split in `found`, if it gains more than what is there."""
+    """Put the column's best split in `found`, if it gains more than what is there. Unless `lot` is negative, it picks
+    the one cut of a number that is tried."""
     cells, n_bins = histogram[2 * data.cell_starts[column] :], data.n_bins[column]
     total = Sums(found.gradient, found.hessian, found.rows)
     unsplit = _benefit(total, newton_step(total.gradient, total.hessian, terms.l2, leaf), terms.l2)
@@ -199,9 +234,10 @@ def search_column(
         # Levels with too few rows are left over, and take the place of the gaps.
         n_bins, cells = _sort_levels(cells, n_bins, total, terms, member), member.level_sums
         _write_gains_by_chance(n_bins, total, terms, handicaps)
+    cut = -1 if lot < 0 or data.kinds[column] != NUMBER else _random_cell(cells, n_bins, total, terms, lot)
     if (
         n_bins
-        and _search_ordered(cells, n_bins, handicaps, column, total, unsplit, terms, leaf, direction, found)
+        and _search_ordered(cells, n_bins, handicaps, column, total, unsplit, terms, leaf, direction, cut, found)
         and has_levels
     ):
         found.left_bins[:] = -found.gaps_left

@@ -67,6 +67,7 @@ class Rules(NamedTuple):
     learning_rate: float
     max_value: float  # of a leaf, after shrinking
     monotone: NDArray[np.int8]  # for each column; empty if none is constrained
+    random_cuts: bool  # try one random threshold in each column
 
 
 class Binned(NamedTuple):
@@ -169,6 +170,14 @@ def bin_table(table: Table, n_codes: Integers, rows: Rows, max_bins: int, seed: 
         np.zeros_like(crowded),
         np.zeros((len(crowded), n_codes[crowded].max(initial=0)), bool),
     )
+
+
+def own_copy(data: Binned, is_concurrent: bool = True) -> Binned:
+    """For another fit of the same rows, since growing rewrites what concerns the crowded columns."""
+    data = data._replace(partners=np.zeros_like(data.partners), has_stood_out=np.zeros_like(data.has_stood_out))
+    if len(data.crowded) and is_concurrent:
+        return data._replace(by_column=data.by_column.copy(), by_row=data.by_row.copy())
+    return data
 
 
 def _even_range(size: int, rank: int, n_parts: int) -> tuple[int, int]:

@@ -1,0 +1,215 @@
+"""Fitting a gradient-boosting estimator: its settings, its validation rows, and what the fit leaves behind."""
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from soop._data.schema import Schema
+from soop._data.source import open_table
+from soop._data.targets import codes_among, read_numbers, read_weights
+from soop._estimators.base import Fitted, Floats, Given, flatten_lone, weigh_classes
+from soop._estimators.boosting_options import choose_loss, make_metric, read_directions, read_initial
+from soop._estimators.parameters import count_features, count_of
+from soop._explain.conformal import Calibration, calibrate_sets
+from soop._explain.noise import calibrate_with_noise
+from soop._fit.boosting import Boosted, Boosting, Schedule
+from soop._fit.progress import Progress
+from soop._fit.recipe import FEWEST_ROWS_TO_TUNE, Recipe, fit_on_all_rows, plain_recipe, race_on, tuned_recipe
+from soop._fit.stopping import Stopping, hold_out
+from soop._fit.training_set import TrainingSet, pick, select_rows, weighted_rows
+from soop._fit.units import find_units
+from soop._grow.shallow.state import Rules
+from soop._loss.losses import Loss
+
+CHOSEN = (
+    "learning_rate",
+    "max_leaf_nodes",
+    "min_samples_leaf",
+    "l2_regularization",
+    "max_features",
+    "max_bins",
+    "subsample",
+)
+"""The parameters that a recipe stands in for, besides `splitter`."""
+
+_PATIENCE, _SHARE_HELD_OUT = 30, 0.1
+
+
+class Validation(NamedTuple):
+    """The arguments of `fit` that end in _val."""
+
+    X: Any
+    y: Any
+    sample_weight: Any
+    init_score: Any
+
+
+class BoostingFit:
+    def __init__(self, estimator: Any, given: Given, init_score: Any, extra: Validation) -> None:
+        given.require_two_classes()
+        self._estimator, self._given, self._extra = estimator, given, extra
+        self._loss: Loss = choose_loss(estimator, given.n_classes)
+        self._check_stopping(init_score is not None)
+        self._initial = read_initial(init_score, "init_score", given.source.n_rows, self._loss.n_outputs)
+        n_rows, n_columns = len(given.rows), given.source.n_columns
+        is_asked_for = estimator.n_iter_no_change is not None or extra.X is not None
+        may_tune = estimator.n_estimators == "auto" and (n_rows >= FEWEST_ROWS_TO_TUNE or extra.X is not None)
+        self._stops = is_asked_for or may_tune if estimator.early_stopping == "auto" else bool(estimator.early_stopping)
+        self._tunes = may_tune and self._stops
+        recipe = (
+            tuned_recipe(n_rows, n_columns, self._loss.n_outputs) if self._tunes else plain_recipe(n_rows, n_columns)
+        )
+        self._recipe = self._overrule(recipe)
+
+    def _check_stopping(self, has_initial: bool) -> None:
+        estimator, extra = self._estimator, self._extra
+        if (extra.X is None or extra.y is None) and any(part is not None for part in extra):
+            raise ValueError("X_val and y_val go together, and the other arguments for validation need both.")
+        if extra.X is not None and has_initial != (extra.init_score is not None):
+            raise ValueError("With X_val, init_score and init_score_val go together. Pass both or neither.")
+        if estimator.early_stopping == "oob":
+            if estimator.subsample in (1, "auto"):
+                raise ValueError("early_stopping='oob' needs rows that each round leaves out. Set subsample below 1.")
+            if extra.X is not None or callable(estimator.loss):
+                raise ValueError("early_stopping='oob' takes neither X_val nor a loss function. Use 'auto' for those.")
+
+    def _overrule(self, recipe: Recipe) -> Recipe:
+        estimator = self._estimator
+        own = {name: getattr(estimator, name) for name in CHOSEN if getattr(estimator, name) != "auto"}
+        if estimator.splitter != "auto":
+            own["splitters"] = (estimator.splitter,)
+        if estimator.validation_fraction != "auto":
+            own["n_folds"] = 1
+        if estimator.n_estimators != "auto":
+            own["most_rounds"] = int(estimator.n_estimators)
+        return recipe._replace(**own)
+
+    @property
+    def _share_held_out(self) -> float:
+        share = self._estimator.validation_fraction
+        return _SHARE_HELD_OUT if share == "auto" else float(share)
+
+    def _stopping(self, is_in_folds: bool) -> Stopping | None:
+        estimator = self._estimator
+        patience = min(math.ceil(_PATIENCE * 0.1 / self._recipe.learning_rate), 300) if self._tunes else _PATIENCE
+        stopping = Stopping(int(estimator.n_iter_no_change or max(patience, 10)), estimator.tol, 0.0 * is_in_folds)
+        return stopping if self._stops else None
+
+    def _read_rows(self, holds_rows_out: bool) -> tuple[Schema, TrainingSet, TrainingSet | None]:
+        given, rows, validation = self._given, self._given.rows, None
+        if holds_rows_out:
+            units = find_units(len(rows), pick(given.groups, rows), given.targets[rows] if given.n_classes else None)
+            is_held = hold_out(units, self._share_held_out, given.seed)
+            rows, held = rows[~is_held], rows[is_held]
+        schema, training = self._estimator._training_set(given, rows)
+        self._loss.check(training.targets, "y")
+        if holds_rows_out:
+            validation = select_rows(
+                training.table, schema.n_codes, held, given.targets, given.weights, given.n_classes
+            )
+            validation = validation._replace(initial=pick(self._initial, held), groups=pick(given.groups, held))
+        elif self._extra.X is not None:
+            validation = self._read_validation(schema)
+        if validation:
+            self._loss.check(validation.targets, "the validation target")
+        return schema, training._replace(initial=pick(self._initial, rows)), validation
+
+    def _read_validation(self, schema: Schema) -> TrainingSet:
+        given, extra = self._given, self._extra
+        table = schema.encode(open_table(extra.X, "X_val"), type(self._estimator).__name__)
+        read = read_numbers if given.classes is None else functools.partial(codes_among, given.classes)
+        targets = read(extra.y, "y_val", table.n_rows)
+        weights = read_weights(extra.sample_weight, "sample_weight_val", table.n_rows)
+        weights = weigh_classes(weights, given.class_factors, targets)
+        rows = weighted_rows(table.n_rows, weights)
+        initial = read_initial(extra.init_score, "init_score_val", table.n_rows, self._loss.n_outputs)
+        return select_rows(table, schema.n_codes, rows, targets, weights, given.n_classes)._replace(
+            initial=pick(initial, rows)
+        )
+
+    def _rules(self, training: TrainingSet, schema: Schema, splitter: str) -> Rules:
+        estimator, recipe, n_rows = self._estimator, self._recipe, len(training.rows)
+        min_leaf_rows, max_depth = count_of(recipe.min_samples_leaf, n_rows), int(estimator.max_depth or n_rows)
+        # A few very heavy rows must not make all the others too light to split.
+        usual_weight = 1.0 if training.weights is None else min(1.0, float(np.median(training.weights)))
+        most_leaves = min(recipe.max_leaf_nodes or n_rows, max(1, n_rows // min_leaf_rows), 1 << min(max_depth, 40))
+        return Rules(
+            max_leaves=int(most_leaves),
+            max_depth=max_depth,
+            max_features=count_features(recipe.max_features, len(schema.columns)),
+            min_leaf_rows=min(min_leaf_rows, n_rows),
+            min_leaf_hessian=self._loss.min_leaf_hessian * usual_weight,
+            min_gain=float(estimator.min_split_gain),
+            l2=float(recipe.l2_regularization),
+            subsample=float(recipe.subsample),
+            learning_rate=float(recipe.learning_rate),
+            max_value=self._loss.max_leaf_value,
+            monotone=read_directions(estimator.monotonic_cst, schema, training.n_classes),
+            random_cuts=splitter == "random",
+        )
+
+    def run(self, progress: Progress) -> Fitted:
+        estimator, given, recipe = self._estimator, self._given, self._recipe
+        needs_rows = self._stops and self._extra.X is None and estimator.early_stopping != "oob"
+        is_in_folds = needs_rows and self._tunes
+        schema, training, validation = self._read_rows(needs_rows and not is_in_folds)
+        candidates = [self._rules(training, schema, splitter) for splitter in recipe.splitters]
+        metric = make_metric(estimator.scoring, given.classes)
+        schedule = Schedule(recipe.most_rounds, self._stopping(is_in_folds), metric, progress.show)
+        boosting = Boosting(training, self._loss, int(recipe.max_bins), given.seed, estimator.n_jobs)
+        if is_in_folds:
+            boosted = fit_on_all_rows(boosting, candidates, schedule, recipe.n_folds, self._share_held_out)
+        else:
+            boosted = race_on(boosting, candidates, schedule, validation)
+        attributes = self._describe_settings(boosted) | self._describe_curves(boosted)
+        if is_in_folds and recipe.n_folds > 1:
+            attributes |= self._describe_folds(boosted)
+        return Fitted(schema, boosted.model, given.classes, given.seed, attributes, (), self._calibrate(boosted))
+
+    def _calibrate(self, boosted: Boosted) -> Calibration | None:
+        held, predictions = boosted.held, boosted.held_predictions
+        if held is None or predictions is None:
+            return None
+        if held.n_classes:
+            return calibrate_sets(held.targets, predictions)
+        return calibrate_with_noise(held, predictions.mean(axis=1), self._given.seed, self._estimator.n_jobs)
+
+    def _describe_settings(self, boosted: Boosted) -> dict[str, Any]:
+        rules = boosted.rules
+        return {f"{name}_": getattr(self._recipe, name) for name in CHOSEN} | {
+            "max_features_": rules.max_features,
+            "min_samples_leaf_": rules.min_leaf_rows,
+            "splitter_": "random" if rules.random_cuts else "best",
+            "n_estimators_": boosted.n_rounds,
+            "n_iter_": boosted.n_rounds,
+            "n_trees_per_iteration_": boosted.model.n_trees // boosted.n_rounds,
+        }
+
+    def _describe_curves(self, boosted: Boosted) -> dict[str, Any]:
+        curves, kept, is_function = boosted.curves, slice(1, boosted.n_rounds + 1), callable(self._estimator.loss)
+        if is_function:
+            curves["train"] = curves["train"][:0]  # a function gives no values, only gradients
+        has_metric = len(curves["train metric"]) > 0
+        rated = {rows: curves[f"{rows} metric"] if has_metric else -curves[rows] for rows in ("train", "validation")}
+        attributes: dict[str, Any] = {
+            "train_score_": curves["train"][kept],
+            "validation_score_": rated["validation"],
+            "curves_": {rows: curve[1:] for rows, curve in rated.items() if len(curve)},
+        }
+        if boosted.rules.subsample < 1 and not is_function:
+            attributes["oob_improvement_"], attributes["oob_scores_"] = (
+                curves["improvement"][kept],
+                curves["left out"][kept],
+            )
+            attributes["oob_score_"] = float(attributes["oob_scores_"][-1])
+        return attributes
+
+    def _describe_folds(self, boosted: Boosted) -> dict[str, Floats]:
+        assert boosted.held is not None and boosted.held_predictions is not None
+        by_row = np.full((self._given.source.n_rows, boosted.model.width), np.nan)
+        by_row[boosted.held.rows] = boosted.held_predictions
+        return (
+            {"oob_decision_function_": by_row} if self._given.n_classes else {"oob_prediction_": flatten_lone(by_row)}
+        )

@@ -1,0 +1,91 @@
+"""Out-of-bag estimates, added up one member at a time: each row's prediction, its spread, and the errors."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from soop._data.table import Rows
+from soop._model.trees import NODES, SHARES, Trees
+from soop._runtime.compiler import inline, step
+
+Floats = NDArray[np.float64]
+
+STANDING = np.dtype([("count", "i4"), ("rank", "i4"), ("error", "f8"), ("squares", "f8"), ("strays", "f8")], align=True)
+"""A row's standing with the `count` members that left it out. `error` is that of their mean, and `squares` sums their
+own squared errors. In regression, `rank` counts twice the draws below the target and once those equal to it, and
+`strays` sums the leaves' squared strays. With more than two classes, `rank` is the leading class."""
+OWN_ERROR, N_SCORED, ERROR_CHANGE, N_NEW = range(4)
+"""What is summed for a member: its own error on how many rows, its effect on the mean's, and rows it scores first."""
+
+
+class Tally(NamedTuple):
+    """Errors are mistakes or, in regression, squares in the fit's own unit."""
+
+    in_bag: NDArray[np.uint8] = np.empty((0, 0), np.uint8)  # (members, rows / 8), as bits
+    targets: Floats = np.empty(0)  # NaN for rows that are not scored
+    n_classes: int = 0
+    per_unit: float = 1.0
+    standings: NDArray[Any] = np.empty(0, STANDING)
+    errors: Floats = np.empty((0, 4))  # for each member
+
+
+@inline
+def _add_number(value: float, stray: float, target: float, per_unit: float, total: float, standing: Any) -> Any:
+    miss, joint_miss = (value - target) * per_unit, (total / standing.count - target) * per_unit
+    standing.squares += miss * miss
+    standing.strays += stray * stray
+    # A stray has only single precision.
+    slack = 1e-6 * abs(stray)
+    standing.rank += (miss + stray < -slack) + (miss + stray <= slack)
+    return miss * miss, joint_miss * joint_miss
+
+
+@inline
+def _add_probability(value: float, target: float, total: float, standing: Any) -> Any:
+    standing.squares += (value - target) * (value - target)
+    return ((value > 0.5) != target) * 1.0, ((2 * total > standing.count) != target) * 1.0
+
+
+@inline
+def _add_shares(leaf: Any, shares: NDArray[Any], target: float, sums: Floats, row: int, standing: Any) -> Any:
+    winner, most, square = 0, -1.0, 1.0
+    for k in range(1 if leaf.source >= 0 else int(leaf.value)):
+        output = leaf.source if leaf.source >= 0 else shares[~leaf.source + k].output
+        value = leaf.value if leaf.source >= 0 else shares[~leaf.source + k].value
+        sums[row, output] += value
+        square += value * (value - 2 * (output == target))
+        winner, most = (output, value) if value > most else (winner, most)
+        lead = sums[row, output] - sums[row, standing.rank]
+        standing.rank = output if lead > 0 or (lead == 0 and output < standing.rank) else standing.rank
+    standing.squares += square
+    return (winner != target) * 1.0, (standing.rank != target) * 1.0
+
+
+@step
+def add_ballots(trees: Trees, tree: int, start: int, rows: Rows, places: Rows, sums: Floats, tally: Tally) -> None:
+    """Add the leaves that the rows, counted from `start`, have reached. A place is twice the index of a leaf."""
+    nodes, facts = trees.nodes[trees.starts[tree, NODES] :], trees.facts[trees.starts[tree, NODES] :]
+    shares = trees.shares[trees.starts[tree, SHARES] :]
+    own_error = error_change = 0.0
+    n_scored = n_new = 0
+    for i in range(len(rows)):
+        row, index = start + rows[i], places[i] // 2
+        leaf, target, standing = nodes[index], tally.targets[row], tally.standings[row]
+        standing.count += 1
+        if tally.n_classes > 2:
+            own, joint = _add_shares(leaf, shares, target, sums, row, standing)
+        else:
+            sums[row, 0] += leaf.value
+            if tally.n_classes:
+                own, joint = _add_probability(leaf.value, target, sums[row, 0], standing)
+            else:
+                own, joint = _add_number(leaf.value, facts[index].gain, target, tally.per_unit, sums[row, 0], standing)
+        if not np.isnan(target):
+            own_error, error_change = own_error + own, error_change + (joint - standing.error)
+            n_scored, n_new, standing.error = n_scored + 1, n_new + (standing.count == 1), joint
+    errors = tally.errors[tree]
+    errors[OWN_ERROR] += own_error
+    errors[N_SCORED] += n_scored
+    errors[ERROR_CHANGE] += error_change
+    errors[N_NEW] += n_new
