@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._data.table import Layout, Rows, Table, read_values
+from soop._explain.votes import verdict_in
 from soop._model.model import Floats, Model
 from soop._model.trees import NODES, RECODINGS, SHARES, Trees, goes_right
-from soop._model.walk import _append, _Block, _recode_block, _verdict, _Walkers
+from soop._model.walk import _append, _Block, _recode_block, _Walkers
 from soop._runtime.casts import int64
 from soop._runtime.compiler import inline, kernel, step
 from soop._runtime.simd import LANES, first_lanes, gather, load, reinterpret, splat, store, unzip, where
@@ -105,7 +106,7 @@ def _descend(words: Floats, walkers: _Walkers, n_walkers: int, are_forks: bool, 
 def _error_in(leaf: Any, shares: NDArray[Any], target: float, judge: Judge) -> float:
     """For classes, a squared error is half the squared distance of the probabilities from the truth."""
     if judge.counts_mistakes or (judge.n_classes > 2 and leaf.source >= 0):
-        return (_verdict(leaf, shares, judge.n_classes) != target) * 1.0
+        return (verdict_in(leaf, shares, judge.n_classes) != target) * 1.0
     if judge.n_classes <= 2:
         return (leaf.value - target) ** 2 if judge.n_classes != 1 else 0.0
     error = 0.5

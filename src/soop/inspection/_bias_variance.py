@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier, is_regressor
 
 from soop._data.passing import indexable, outline, take
-from soop._data.targets import read_labels, read_numbers
+from soop._data.targets import read_groups, read_labels, read_numbers
 from soop._drawing.style import GREY, colour, prepare_axes
+from soop._estimators.bag_options import choose_bags
 from soop._estimators.base import Floats, Given
 from soop._estimators.members import ballots_of, fit_on_rows, seeded_copy, takes_weights
 from soop._estimators.parameters import Parameter, integer
-from soop._grow.bags import Bagging, bag_counts
+from soop._grow.bags import bag_counts
 from soop.inspection._results import Result
 from soop.inspection._scoring import check_argument, check_loss, name_of_error, read_truth, residuals_of, seed_of
 
@@ -103,15 +104,14 @@ def bias_variance(
     source = outline(X)
     n_rows = source.n_rows
     classes, targets = read_labels(y, "y", n_rows) if has_classes else (None, read_numbers(y, "y", n_rows))
-    given = Given(source, targets, None, classes, None, seed_of(random_state))
-    units = np.arange(n_rows) if groups is None else read_labels(groups, "groups", n_rows)[1]
-    bagging = Bagging(given.seed, int(units.max()) + 1, int(units.max()) + 1, True, 0, 0, False)
+    given = Given(source, targets, None, classes, None, seed_of(random_state), read_groups(groups, n_rows))
+    bagging = choose_bags(given, bootstrap=True, max_samples=None)
     asked = X if X_test is None else indexable(X_test)
     truth = targets if X_test is None else read_truth(y_test, classes, outline(asked).n_rows, "y_test")
 
     n_fits, errors, sums = np.zeros(len(truth)), np.zeros(len(truth)), np.zeros((len(truth), given.n_classes or 1))
     for repeat in range(n_repeats):
-        counts = bag_counts(bagging, repeat)[0][units]
+        counts = bag_counts(bagging, repeat)[0]
         rows = np.flatnonzero(counts == 0) if X_test is None else np.arange(len(truth))
         if not len(rows):
             continue

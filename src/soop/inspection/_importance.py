@@ -86,7 +86,7 @@ class Groups(NamedTuple):
         return np.flatnonzero(self.of_column == group)
 
 
-def read_groups(groups: Any, schema: Schema) -> Groups:
+def group_columns(groups: Any, schema: Schema) -> Groups:
     """The user's groups, followed by one for each column that is in none of them."""
     check_argument("groups", groups, _GROUPS)
     known = column_names(schema)

@@ -12,7 +12,7 @@ from soop._estimators.base import Floats
 from soop._estimators.members import ballots_of
 from soop._explain.shuffles import Judge, Shuffler
 from soop._runtime.threads import run_tasks, threads_for
-from soop.inspection._importance import Groups, Importance, Positions, read_groups, shuffled_rows, swapper
+from soop.inspection._importance import Groups, Importance, Positions, group_columns, shuffled_rows, swapper
 from soop.inspection._scoring import check_loss, mean_error, name_of_error, read_truth, seed_of
 from soop.inspection._voters import columns_of_member, table_for_members
 
@@ -36,7 +36,7 @@ def oob_importance(
     fitted, X = model._fitted, indexable(X)
     has_classes, n_rows, seed = fitted.classes is not None, outline(X).n_rows, seed_of(random_state)
     check_loss(loss, model, has_classes)
-    grouped = read_groups(groups, fitted.schema)
+    grouped = group_columns(groups, fitted.schema)
     if not model._is_training_data(X, y):
         raise ValueError(
             "X and y are not the data that this model was fitted on, so its out-of-bag rows are unknown. Pass the "

@@ -15,7 +15,7 @@ from soop._estimators.adaboost import AdaBoostRegressor
 from soop._estimators.base import Estimator, Floats
 from soop._estimators.members import ballots_of
 from soop._estimators.parameters import CALLABLE, NONE, Form, Parameter, integer
-from soop.inspection._importance import Importance, Positions, read_groups, shuffled_rows, swapper
+from soop.inspection._importance import Importance, Positions, group_columns, shuffled_rows, swapper
 from soop.inspection._scoring import check_argument, mean_error, name_of_error, read_truth, seed_of
 
 Trial = Callable[[Positions], Callable[[Positions], float]]
@@ -50,7 +50,7 @@ def permutation_importance(
     X, seed = indexable(X), seed_of(random_state)
     schema = model._fitted.schema if isinstance(model, Estimator) else outline_schema(outline(X))
     X = in_fit_order(X, schema, type(model).__name__)
-    grouped, n_rows = read_groups(groups, schema), outline(X).n_rows
+    grouped, n_rows = group_columns(groups, schema), outline(X).n_rows
     if n_rows < 2:
         raise ValueError("X has one row, so there is nothing to shuffle. Pass more rows.")
     trial, measure = _choose_trial(model, X, y, n_rows, scoring)
