@@ -21,7 +21,7 @@ from soop._runtime.compiler import inline, kernel, step
 from soop._runtime.simd import LANES, first_lanes, gather, load, reinterpret, splat, store, unzip, where
 
 # A walker is known by one number: its group, then its row of the block in these low bits.
-_ROW_BITS = 10
+_ROW_BITS = 9
 _ROW_MASK = (1 << _ROW_BITS) - 1
 _MOST_ROWS = _ROW_MASK  # one more row lends its values to the last
 _CELLS_A_BLOCK = 500_000
