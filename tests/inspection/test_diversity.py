@@ -112,6 +112,11 @@ def test_members_that_never_err_have_no_correlation():
     assert np.isnan(found.correlation)
 
 
+def test_training_rows_without_bags_are_called_flattering():
+    X, y = table(0)
+    assert "pass held-out rows" in repr(diversity(soop.ExtraTreesRegressor(3, bootstrap=False).fit(X, y), X, y))
+
+
 def test_models_without_voters_are_refused():
     X, y = table(0)
     for model, message in (

@@ -40,6 +40,7 @@ class Diversity(Result):
     correlation_matrix: Floats
     disagreement_matrix: Floats
     n_rows: int
+    is_training_data: bool  # only forests and bagging can tell
     is_out_of_bag: bool
     is_bagged: bool  # whether more members of the same kind could be drawn
 
@@ -60,7 +61,8 @@ class Diversity(Result):
         return float(1 - least / now) if now else 0.0
 
     def _title(self) -> str:
-        rows = "training rows, each member on those out of its bag" if self.is_out_of_bag else "given rows"
+        how = "each member on those out of its bag" if self.is_out_of_bag else "which flatter them: pass held-out rows"
+        rows = f"training rows, {how}" if self.is_training_data else "given rows"
         figures = {name: getattr(self, name) for name in ("strength", "correlation", "disagreement", "error_bound")}
         lines = [
             f"Diversity of {len(self.members):,} members on {self.n_rows:,} {rows}",
@@ -127,7 +129,11 @@ def diversity(model: Any, X: Any, y: Any) -> Diversity:
     n_members, n_rows, classes = len(voters.names), voters.n_rows, model._fitted.classes
     if np.count_nonzero(voters.weights) < 2:
         raise ValueError(f"Diversity takes two members that have a say, but this {type(model).__name__} has one.")
-    truth, out_of_bag = read_truth(y, classes, n_rows), _out_of_bag_bits(model, X, y, n_rows)
+    truth, is_training_data = (
+        read_truth(y, classes, n_rows),
+        isinstance(model, Bagged) and model._is_training_data(X, y),
+    )
+    out_of_bag = _out_of_bag_bits(model, n_rows) if is_training_data else None
     # For each pair, sums over the rows that both are judged on; `sums` and `squares` are of the first one's outcomes.
     counts, sums, squares, products, differences = np.zeros((5, n_members, n_members))
     total_margin, n_judged = 0.0, 0
@@ -182,15 +188,14 @@ def diversity(model: Any, X: Any, y: Any) -> Diversity:
         correlation_matrix=np.clip(_ratio(covariances, spreads), -1, 1),
         disagreement_matrix=disagreements,
         n_rows=n_judged,
+        is_training_data=is_training_data,
         is_out_of_bag=out_of_bag is not None,
         is_bagged=isinstance(model, Bagged),
     )
 
 
-def _out_of_bag_bits(model: Any, X: Any, y: Any, n_rows: int) -> NDArray[np.uint8] | None:
-    """Of shape (members, rows / 8); None unless these are the training rows and members left some out."""
-    if not isinstance(model, Bagged) or not model._is_training_data(X, y):
-        return None
+def _out_of_bag_bits(model: Bagged, n_rows: int) -> NDArray[np.uint8] | None:
+    """Of shape (members, rows / 8); None if no member left a row out."""
     bits = np.array([np.packbits(model._out_of_bag(member, n_rows)) for member in range(model._n_members)])
     return bits if bits.any() else None
 
