@@ -20,6 +20,7 @@ from soop.inspection._results import column_names
 _MOST_LEVELS = 4
 _MOST_CLASSES = 3
 _LINE_LENGTH = 34
+_MOST_LINES = 8
 
 
 class Card(NamedTuple):
@@ -56,7 +57,7 @@ def write_cards(estimator: Any, index: int, max_depth: float) -> tuple[str, dict
             facts.append(f"votes {literal(classes[value.argmax()], _LINE_LENGTH)}")
             shares = 1.0 * (np.arange(len(value)) == value.argmax())
         condition = conditions.get(node, "all rows").replace("or missing", "or\N{NO-BREAK SPACE}missing")
-        lines = textwrap.wrap(condition, _LINE_LENGTH, break_on_hyphens=False)
+        lines = textwrap.wrap(condition, _LINE_LENGTH, break_on_hyphens=False, max_lines=_MOST_LINES, placeholder=" …")
         cards[node] = Card(children, depth, [literal(line) for line in lines], facts, shares)
         pending += [(child, depth + 1) for child in reversed(children)]
     return title, cards
@@ -94,6 +95,7 @@ def _count_leaves(structure: TreeStructure) -> list[int]:
 def _round(value: float, among: NDArray[np.float64]) -> str:
     """With enough digits to tell it from the other nodes' values."""
     spread = np.ptp(among)
+    value = value if abs(value) > 1e-7 * spread else 0.0  # a mean that is zero but for rounding
     n_shared = int(np.log10(max(1, abs(value) / spread))) if spread else 0
     return f"{value:,.{max(4 + n_shared, len(f'{abs(value):.0f}') * bool(abs(value) < 1e12))}g}"
 

@@ -92,7 +92,8 @@ class Plane:
         names = [literal(name, 20) for name in self._classes[:_MOST_CLASSES_NAMED]]
         marks = [Line2D([], [], linestyle="", marker=_marker(code), color=colour(code)) for code in range(len(names))]
         title = f"{len(names)} of {len(self._classes)}" if len(names) < len(self._classes) else None
-        panel.legend(marks, names, title=title, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, handlelength=1)
+        style = {"frameon": False, "handlelength": 1, "labelspacing": 0.2, "fontsize": "small"}
+        panel.legend(marks, names, title=title, loc="upper left", bbox_to_anchor=(1, 1), **style)
 
     def _colours(self, values: NDArray[Any]) -> NDArray[Any]:
         if self._classes is None:
