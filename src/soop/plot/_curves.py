@@ -9,10 +9,12 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from soop._data.passing import indexable, outline
 from soop._drawing.fonts import add_fallback_fonts
 from soop._drawing.style import GREY, colour, literal, prepare_axes
 from soop._estimators.boosting import GradientBoosting
-from soop.plot._stages import GROWING, error_of, read_truth, stage_name, staged_verdicts
+from soop.inspection._scoring import read_truth
+from soop.plot._stages import GROWING, classes_of, error_of, stage_name, staged_verdicts
 
 
 def oob_curve(model: Any, *, ax: Axes | None = None) -> Axes:
@@ -48,7 +50,7 @@ def learning_curve(
         return _recorded_curves(model, label, prepare_axes(ax))
     if X is None or y is None:
         raise ValueError(f"learning_curve needs both X and y to measure the error of this {type(model).__name__} on.")
-    truth = read_truth(model, X, y)
+    truth = read_truth(y, classes_of(model), outline(indexable(X)).n_rows)
     errors = [error_of(model, truth, predicted) for predicted in staged_verdicts(model, X)]
     ax = prepare_axes(ax)
     _add_curve(ax, errors, label)

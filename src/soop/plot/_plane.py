@@ -15,7 +15,8 @@ from soop._data.source import open_table, title_of
 from soop._drawing.fonts import add_fallback_fonts
 from soop._drawing.style import COLOURS, colour, literal
 from soop.inspection._results import column_names
-from soop.plot._stages import classes_of, read_truth
+from soop.inspection._scoring import read_truth
+from soop.plot._stages import classes_of
 
 _CELLS_A_SIDE = 250
 _MOST_POINTS = 2000
@@ -49,7 +50,7 @@ class Plane:
         margin = np.where(high > low, 0.05 * (high - low), 0.5)
         self._limits = np.column_stack([low - margin, high + margin])
         self._X, self._names, self._classes = X, column_names(schema), classes_of(model)
-        self.truth = read_truth(model, X, y)
+        self.truth = read_truth(y, self._classes, source.n_rows)
         self._scale = ScalarMappable(Normalize(self.truth.min(), self.truth.max()), colormaps["viridis"])
 
     def grid(self) -> Any:

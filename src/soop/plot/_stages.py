@@ -7,23 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from soop._data.passing import in_fit_order, indexable, outline, take
-from soop._data.targets import codes_among, read_numbers
+from soop._data.passing import take
 from soop._estimators.adaboost import AdaBoost
 from soop._estimators.bagged import Bagged
 from soop._estimators.base import Floats
 from soop._estimators.boosting import GradientBoosting
+from soop.inspection._voters import columns_of_member, table_for_members
 
 GROWING = (Bagged, AdaBoost, GradientBoosting)
 
 
 def classes_of(model: Any) -> NDArray[Any] | None:
     return np.asarray(model.classes_) if hasattr(model, "classes_") else None
-
-
-def read_truth(model: Any, X: Any, y: Any) -> NDArray[Any]:
-    classes, n_rows = classes_of(model), outline(indexable(X)).n_rows
-    return read_numbers(y, "y", n_rows) if classes is None else codes_among(classes, y, "y", n_rows)
 
 
 def error_of(model: Any, truth: NDArray[Any], predicted: NDArray[Any]) -> float:
@@ -71,10 +66,8 @@ def _ballots(model: Any, X: Any) -> Iterator[Floats]:
     if fitted.model:
         trees, table = model._read(X)
         return (trees.part(tree, tree + 1).predict(table, model.n_jobs) for tree in range(trees.n_trees))
-    X = in_fit_order(X, fitted.schema, type(model).__name__)
-    if model.bootstrap_features and not fitted.schema.names and not hasattr(X, "tocsr"):
-        X = np.asanyarray(X)  # a frame cannot repeat a column
+    X = table_for_members(model, X)
     return (
-        model._ballots(member, take(X, None, columns if len(columns) else None), fitted.classes)
-        for member, columns in zip(fitted.members, model.estimators_features_, strict=True)
+        model._ballots(member, take(X, None, columns_of_member(model, number)), fitted.classes)
+        for number, member in enumerate(fitted.members)
     )
