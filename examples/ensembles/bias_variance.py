@@ -23,6 +23,7 @@ models = {
         max_features=1.0,
         subsample=1.0,
         l2_regularization=0.0,
+        max_bins=255,
     ),
 }
 parts = [soop.inspection.bias_variance(model, X, y, X_new, y_new, n_repeats=20) for model in models.values()]

@@ -1,6 +1,7 @@
 """The number of columns k that a split may choose from trades the trees' strength against their correlation."""
 
 import time
+import timeit
 
 from figures import panels, save
 from sklearn.datasets import load_digits, make_classification
@@ -18,14 +19,11 @@ def measure(X, y, k):
     forest = soop.RandomForestClassifier(
         100, max_features=k, min_samples_leaf=1, oob_score=True, random_state=0, n_jobs=1
     )
-    began = time.process_time()
-    forest.fit(X, y)
-    milliseconds = 1000 * (time.process_time() - began)
+    milliseconds = 1000 * min(timeit.repeat(lambda: forest.fit(X, y), timer=time.process_time, repeat=3, number=1))
     trees = soop.inspection.diversity(forest, X, y)
     return trees.strength, trees.correlation, 100 * (1 - forest.oob_score_), milliseconds
 
 
-measure(*tables["digits"], 1)  # loads the kernels, which is not to be timed
 axes = panels(1, 4, 2.8)
 for name, table in tables.items():
     results = [measure(*table, k) for k in choices]

@@ -14,12 +14,13 @@ RECKLESS = {
     "min_samples_leaf": 1,
     "max_features": 1.0,
     "l2_regularization": 0.0,
+    "max_bins": 255,
     "random_state": 0,
 }
 REMEDIES = {
     "Subsampling": {
         "half the rows": {"subsample": 0.5},
-        "half the rows, rate 0.03": {"subsample": 0.5, "learning_rate": 0.03},
+        "half, rate 0.03": {"subsample": 0.5, "learning_rate": 0.03},
     },
     "Shrinkage": {"rate 0.1": {"learning_rate": 0.1}, "rate 0.03": {"learning_rate": 0.03}},
     "Tree limits": {"2 leaves": {"max_leaf_nodes": 2}, "50 rows a leaf": {"min_samples_leaf": 50}},
@@ -45,9 +46,9 @@ for ax, (title, variants) in zip(axes, REMEDIES.items(), strict=True):
     ax.plot(*reckless, color=GREY, label="reckless")
     for name, changes in variants.items():
         ax.plot(*errors_by_round(name, changes), label=name)
-    ax.set(title=title, xscale="log", xlabel="Rounds", ylabel="Squared error on new rows", ylim=(9, 27))
+    ax.set(title=title, xscale="log", xlabel="Rounds", ylabel="Squared error on new rows", ylim=(9, 30))
     ax.xaxis.set_major_formatter("{x:.0f}")
-    ax.legend(frameon=False)
+    ax.legend(frameon=False, loc="upper right")
 
 stopped = fit(n_iter_no_change=20, validation_fraction=0.2)
 error = np.mean([(model.predict(X_new) - y_new) ** 2 for model in stopped])

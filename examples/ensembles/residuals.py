@@ -10,7 +10,13 @@ x = np.sort(rng.uniform(0, 2 * np.pi, (200, 1)), axis=0)
 y = np.sin(x[:, 0]) + rng.normal(0, 0.2, len(x))
 
 model = soop.GradientBoostingRegressor(
-    n_estimators=31, learning_rate=0.3, max_leaf_nodes=4, min_samples_leaf=5, subsample=1.0, l2_regularization=0.0
+    n_estimators=31,
+    learning_rate=0.3,
+    max_leaf_nodes=4,
+    min_samples_leaf=5,
+    subsample=1.0,
+    l2_regularization=0.0,
+    max_bins=255,
 ).fit(x, y)
 fits = [np.full(len(y), y.mean()), *model.staged_predict(x)]
 

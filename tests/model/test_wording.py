@@ -7,6 +7,7 @@ import pytest
 import soop
 from soop._data.schema import Column
 from soop._model.structure import describe_tree
+from soop._model.trees import UNKNOWN
 from soop._model.wording import word_branches, word_threshold
 
 
@@ -62,3 +63,14 @@ def test_long_sets_are_shortened_and_earlier_splits_narrow_them():
 )
 def test_thresholds_are_in_the_columns_own_terms(column, threshold, expected):
     assert word_threshold(column, threshold) == expected
+
+
+def test_an_unseen_level_is_named_only_where_it_parts_from_the_gaps():
+    X = pd.DataFrame({"k": ["a", "a", "b", None]})
+    tree = soop.DecisionTreeRegressor().fit(X, [0, 0, 1, 1])
+    model, schema = tree._model, tree._fitted.schema
+    model.trees.positions[:4] = 0, 1, 1, UNKNOWN  # a, b, a gap and an unseen level
+    model.trees.nodes[["value", "link"]][0] = 0.5, 3
+    assert word_branches(model, schema, ["k"]) == {1: "k = a", 2: "k = b or missing"}
+    model.trees.nodes["link"][0] = 2
+    assert word_branches(model, schema, ["k"]) == {1: "k = a or unseen", 2: "k = b or missing"}

@@ -87,3 +87,11 @@ def test_errors_name_the_remedy(moons):
     quantiles = soop.GradientBoostingRegressor(n_estimators=2, loss="quantile", quantile=[0.1, 0.9]).fit(*moons)
     with pytest.raises(ValueError, match="several quantiles"):
         soop.plot.learning_curve(quantiles, *moons)
+
+
+def test_default_boosting_grows_by_whole_rounds(moons):
+    model = soop.GradientBoostingRegressor(random_state=0).fit(*moons)
+    (line,) = soop.plot.learning_curve(model, *moons).lines
+    error = np.mean((model.predict(moons[0]) - moons[1]) ** 2)
+    np.testing.assert_allclose(line.get_xydata()[-1], [model.n_estimators_, error])
+    assert soop.plot.learning_curve(model).lines[-1].get_xdata()[0] == model.n_estimators_
