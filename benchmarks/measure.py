@@ -20,7 +20,7 @@ class Result(NamedTuple):
     peak_bytes: int
 
 
-def _fastest(action, most_runs, seconds):
+def fastest(action, most_runs, seconds):
     times = []
     while len(times) < most_runs and sum(times) < seconds:
         began = time.perf_counter()
@@ -45,10 +45,10 @@ def _run(family, entrant, setting, data_path, parent):
     getattr(make(setting._replace(n_trees=2)).fit(X[:2000], y[:2000]), method)(X[:2000])
     parent.send("warm")
     parent.recv()
-    watched_seconds, _ = _fastest(lambda: make(setting).fit(X, y), most_runs=1, seconds=1)
+    watched_seconds, _ = fastest(lambda: make(setting).fit(X, y), most_runs=1, seconds=1)
     parent.send("fitted")
-    fit_seconds, model = _fastest(lambda: make(setting).fit(X, y), most_runs=9, seconds=2)
-    predict_seconds, predicted = _fastest(lambda: getattr(model, method)(new_X), most_runs=25, seconds=0.5)
+    fit_seconds, model = fastest(lambda: make(setting).fit(X, y), most_runs=9, seconds=2)
+    predict_seconds, predicted = fastest(lambda: getattr(model, method)(new_X), most_runs=25, seconds=0.5)
     get_reusable_executor().shutdown()  # or this process would outwait its idle workers
     parent.send((min(fit_seconds, watched_seconds), predict_seconds, _error(predicted, new_y, setting.loss)))
 
