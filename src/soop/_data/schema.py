@@ -181,7 +181,7 @@ def learn_schema(source: Source, categorical_features: Any, rows: Rows) -> tuple
     columns, arrays = [], []
     for position in range(source.n_columns):
         title = title_of(source.names, position)
-        values = _interpret(source.read(position), position in marked, title)
+        values = interpret(source.read(position), position in marked, title)
         if position not in marked and _has_only_gaps(values):
             column = Column("empty")
         elif isinstance(values, Levels):
@@ -200,7 +200,7 @@ def _has_only_gaps(values: Values) -> bool:
     return bool(may_start_with_gap and np.isnan(values.as_floats()).all())
 
 
-def _interpret(values: Values, is_marked: bool, title: str) -> Values:
+def interpret(values: Values, is_marked: bool, title: str) -> Values:
     """Settle whether a column is levels or quantities, where its dtype leaves that open."""
     if isinstance(values, Quantities):
         return as_levels(values) if is_marked else values
