@@ -2,6 +2,7 @@
 
 Each library explains its own trees, grown on the same rows to the same limits, with the same threads. A time is the
 best of several runs. Trees still differ a little in size, so the ratios compare times per leaf.
+That understates the lead of a forest of many classes, where one of soop's leaves serves them all.
 """
 
 import argparse

@@ -70,7 +70,7 @@ class PartialDependence(Result):
         return table
 
     def _columns(self) -> dict[str, Any]:
-        return self._table(lambda grid: grid.own_values().tolist() if grid.kind == "category" else grid.own_values())
+        return self._table(_frame_column)
 
     def _shown(self) -> dict[str, Any]:
         return self._table(Feature.texts)
@@ -102,6 +102,14 @@ class PartialDependence(Result):
         axis = max(few, key=lambda each: (grids[each].kind == "category", -self._shape[each], each))
         curves = list(zip(grids[axis].texts(), np.moveaxis(average, axis, 0), strict=True))
         return draw_curves(ax, grids[1 - axis], curves, label, grids[axis].name)
+
+
+def _frame_column(grid: Feature) -> Any:
+    values = grid.own_values()
+    if grid.kind != "category":
+        return values
+    is_mixed = len(set(map(type, grid.levels))) > 1  # which only pandas could hold
+    return [str(level) if is_mixed and level is not None else level for level in values]
 
 
 def _choose_donors(feature: Feature, n_points: int) -> Positions:
@@ -143,9 +151,12 @@ def _predictor(model: Any, X: Any, places: Sequence[int]) -> Callable[[Positions
     classes = model._fitted.classes
     if model._fitted.model is None or isinstance(model, AdaBoostRegressor):
         is_soft = hasattr(model, "predict_proba")
-        return lambda rows, donors: ballots_of(
-            model, _graft(X, rows, {places[column]: own for column, own in donors.items()}), classes, is_soft
-        )
+
+        def predict(rows: Positions, donors: dict[int, Positions]) -> Floats:
+            grafted = _graft(X, rows, {places[column]: own for column, own in donors.items()})
+            return ballots_of(model, grafted, classes, is_soft)
+
+        return predict
     trees, table = model._read(X)
     return lambda rows, donors: trees.predict(
         Table([column[donors.get(position, rows)] for position, column in enumerate(table.columns)]), model.n_jobs
