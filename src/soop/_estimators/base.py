@@ -192,6 +192,12 @@ class Estimator(BaseEstimator):
         """Write the fitted model to one file, which `soop.load` reads. The file is replaced whole or not at all."""
         save_estimator(self, path)
 
+    def to_onnx(self, path: FilePath) -> None:
+        """Write the fitted model as ONNX, once onnxruntime has been seen to predict the same. Needs `soop[onnx]`."""
+        from soop._estimators.exporting import export_estimator  # which imports the subclasses
+
+        export_estimator(self, path)
+
 
 class Classifier(ClassifierMixin, Estimator):
     classes_: NDArray[Any]

@@ -11,6 +11,8 @@ from soop._estimators.members import ballots_of, check_loaded_members, verdicts_
 from soop._estimators.panel import N_JOBS, Panel, fit_copy, is_dropped
 from soop._estimators.parameters import with_parameters
 
+TIE = 1e-14
+
 
 def _all_classes(classes: NDArray[Any], members: dict[str, Any]) -> NDArray[Any]:
     """A frozen member may know classes that this y lacks."""
@@ -103,7 +105,7 @@ class VotingClassifier(Voting, Classifier):
         # Votes that are equal but for rounding, such as 0.1 + 0.2 and 0.3, are a tie.
         shares = super()._predict(X)
         top = shares.max(axis=1, keepdims=True)
-        return np.where(shares > top - 1e-14, top, shares)
+        return np.where(shares > top - TIE, top, shares)
 
 
 @with_parameters(n_jobs=N_JOBS)

@@ -101,7 +101,7 @@ def _decode(entry: dict[str, Any], blob: memoryview) -> Any:
     return decoders[tag](content)
 
 
-def _write_atomically(path: Path, parts: Iterable[bytes | bytearray]) -> None:
+def write_atomically(path: Path, parts: Iterable[bytes | bytearray]) -> None:
     if path.exists() and not path.is_file():  # renaming would replace a device or a pipe
         raise ValueError(f"{path} is not a regular file, so it cannot be replaced by a model. Give a file's path.")
     temporary = path.with_name(f".soop-{secrets.token_hex(8)}")
@@ -128,7 +128,7 @@ def write_document(path: FilePath, document: dict[str, Any]) -> None:
     head = _PREFIX.pack(_MAGIC, VERSION, len(text)) + text
     checksum = hashlib.sha256(head)
     checksum.update(blob)
-    _write_atomically(Path(path).resolve(), (head, blob, checksum.digest()))
+    write_atomically(Path(path).resolve(), (head, blob, checksum.digest()))
 
 
 def read_document(path: FilePath) -> Any:
