@@ -4,9 +4,10 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import pandas as pd
 import pytest
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
@@ -80,6 +81,24 @@ def test_a_wrong_hard_vote_is_not_written(messy, monkeypatch, path):
     with pytest.raises(RuntimeError, match="disagrees"):
         soop.VotingClassifier([("tree", soop.DecisionTreeClassifier())]).fit(*messy).to_onnx(path)
     assert not path.exists()
+
+
+def test_a_member_may_break_a_tie_either_way(monkeypatch, exported):
+    def prefer_the_last(graph):
+        ballot = next(node for node in graph.node if node.op_type == "ArgMax")
+        ballot.attribute.append(helper.make_attribute("select_last_index", 1))
+
+    corrupt(monkeypatch, prefer_the_last)
+    X = np.array([[0.0], [0.0], [1.0], [1.0]])
+    vote = soop.VotingClassifier([("tree", soop.DecisionTreeClassifier())]).fit(X, [0, 1, 0, 0])
+    assert exported(vote).run(["label"], {"x0": X})[0].tolist() == [1, 1, 0, 0]
+
+
+def test_no_split_has_children_of_one_number(path):
+    X = np.array([[1], [0], [np.nan]] * 4)
+    soop.DecisionTreeRegressor().fit(X, [0, 1, 2] * 4).to_onnx(path)
+    left, right = (attribute(onnx.load(path).graph, f"nodes_{way}nodeids").ints for way in ("true", "false"))
+    assert np.not_equal(left, right).all()
 
 
 def test_probes_reach_every_leaf_and_sit_on_every_threshold():

@@ -101,7 +101,10 @@ def _add_ensemble(graph: Graph, part: Sum, trees: Trees, splits: Splits, layers:
     children, child_layer = splits.left[split] + [[0], [1]], np.stack([layer, layer])
     is_leaf = child_layer >= copies[children]
     targets = np.where(is_leaf, is_leaf.cumsum().reshape(2, -1) - 1, first_copy[children] + child_layer)
-    outputs, values = _shares(trees, layers, children[is_leaf], child_layer[is_leaf])
+    # onnxruntime 1.22 takes a root for a leaf if its children, a split and a leaf, happen to have the same number.
+    clashes, leaves = is_leaf & (targets[0] == targets[1]), np.arange(is_leaf.sum())
+    leaves, targets[clashes] = np.append(leaves, targets[clashes]), len(leaves) + np.arange(clashes.sum())
+    outputs, values = _shares(trees, layers, children[is_leaf][leaves], child_layer[is_leaf][leaves])
     roots = trees.starts[:-1, NODES]
     tree, root_layer = _spread(copies[roots])
     lists: dict[str, NDArray[Any]] = {
