@@ -17,6 +17,9 @@ class Recorder(RegressorMixin, BaseEstimator):
         self.X_, self.y_ = X, y
         return self
 
+    def predict(self, X):
+        return np.zeros(len(X))
+
 
 class WeightedRecorder(Recorder):
     def fit(self, X, y, sample_weight=None):
@@ -28,7 +31,7 @@ class WeightedRecorder(Recorder):
 @pytest.mark.parametrize("replace", [False, True])
 def test_draws_have_the_size_and_the_repeats_asked_for(base, replace):
     sampling = {"max_samples": 0.5, "max_features": 6, "bootstrap": replace, "bootstrap_features": replace}
-    model = soop.BaggingRegressor(base, random_state=0, **sampling).fit(*make_table(80, 8)[:2])
+    model = soop.BaggingRegressor(base, 10, random_state=0, **sampling).fit(*make_table(80, 8)[:2])
     for draws, size in ((model.estimators_samples_, 40), (model.estimators_features_, 6)):
         assert np.shape(draws) == (10, size)
         assert len(np.unique(draws, axis=0)) > 5

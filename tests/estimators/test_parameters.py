@@ -15,7 +15,7 @@ OUT_OF_RANGE = {
     "loss": ["hinge"],
     "max_bins": [1, 256],
     "max_depth": [0, 2.0, True, 2**70],
-    "max_features": [0, 0.0, 1.5, "auto"],
+    "max_features": [0, 0.0, 1.5, "most"],
     "max_leaf_nodes": [1],
     "max_samples": [0, -0.5],
     "min_impurity_decrease": [-1e-9],

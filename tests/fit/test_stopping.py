@@ -7,6 +7,7 @@ from sklearn.metrics import log_loss, mean_squared_error
 
 import soop
 from soop._fit.stopping import hold_out
+from soop._fit.units import find_units
 from tests.reference.tables import make_table
 
 every_loss = pytest.mark.parametrize("n_classes", [0, 2, 3])
@@ -39,18 +40,17 @@ def test_it_keeps_the_best_round_of_a_fit_without_validation(n_classes, patience
 @every_loss
 def test_held_out_rows_are_never_trained_on(n_classes):
     X, y, _ = make_table(1000, 4, n_classes)
-    kept, held = hold_out(np.arange(1000, dtype=np.uint32), y if n_classes else None, 0.2, seed=0)
+    held = hold_out(find_units(1000, None, y if n_classes else None), 0.2, seed=0)
     model = new_booster(n_classes, n_iter_no_change=5, validation_fraction=0.2).fit(X, y)
-    plain = new_booster(n_classes, n_estimators=model.n_estimators_).fit(X[kept], y[kept])
-    assert len(held) == 200
+    plain = new_booster(n_classes, n_estimators=model.n_estimators_).fit(X[~held], y[~held])
+    assert held.sum() == 200
     assert_array_equal(stages(model, X), stages(plain, X))
 
 
 def test_each_class_gives_its_share_and_keeps_a_row():
     labels = np.random.default_rng(0).permutation(np.repeat(np.arange(4, dtype=np.int32), [500, 100, 1, 2]))
-    kept, held = hold_out(np.arange(603, dtype=np.uint32), labels, 0.7, seed=0)
-    assert_array_equal(np.sort(np.r_[kept, held]), np.arange(603))
-    assert_array_equal(np.bincount(labels[kept]), [150, 30, 1, 1])
+    held = hold_out(find_units(603, None, labels), 0.7, seed=0)
+    assert_array_equal(np.bincount(labels[~held]), [150, 30, 1, 1])
 
 
 def test_a_larger_tolerance_stops_sooner():

@@ -11,6 +11,7 @@ from soop._data.table import Table
 from soop._model.model import Model
 from soop._model.replay import Replayer
 from soop._model.replay_plan import make_plan
+from soop._model.tally import STANDING, Tally
 from soop._model.walk import Results, Walker
 from tests.reference.walk import EXTREMES, random_rows, random_trees, walk
 
@@ -96,6 +97,8 @@ def test_out_of_bag_skips_the_marked_rows(name, monkeypatch):
     each = np.array([walk(model.part(tree, tree + 1).trees, X, model.offset)[1] for tree in range(model.n_trees)])
     expected = np.ma.array(each, mask=np.repeat(in_bag[..., None], 3, axis=2)).mean(axis=0).filled(np.nan)
     bits = np.packbits(in_bag, axis=1, bitorder="little")
-    found, _ = model.predict_out_of_bag(Table(X), bits, np.zeros(len(X)), None)
+    sums, standings = np.zeros((len(X), 3)), np.zeros(len(X), STANDING)
+    model.tally(Table(X), sums, Tally(bits, np.zeros(len(X)), 3, 1.0, standings), None)
+    found = sums / np.where(standings["count"], standings["count"], np.nan)[:, None] + model.offset
     assert np.isnan(expected).any()
     assert_allclose(found, expected, atol=1e-12)

@@ -32,8 +32,8 @@ def audit_boosting(model, X, y, weights=None):
     weights = np.ones(len(y)) if weights is None else weights / weights.mean()
     limits = Limits(
         max_depth=model.max_depth or np.inf,
-        max_leaves=model.max_leaf_nodes or len(y),
-        min_leaf_rows=model.min_samples_leaf,
+        max_leaves=model.max_leaf_nodes_ or len(y),
+        min_leaf_rows=model.min_samples_leaf_,
         min_leaf_weight=1e-3 if n_classes else 0.0,
         min_gain=model.min_split_gain,
     )
@@ -43,12 +43,12 @@ def audit_boosting(model, X, y, weights=None):
         gradients, hessians = (weights[:, None] * part for part in derivatives(y, scores, n_classes))
         for output, member in enumerate(members):
             key = mix(mix(model.random_state, Stream.ROWS), round_number)
-            rows = np.flatnonzero(uniforms(key, len(y)) < model.subsample)
-            criterion = newton(gradients[:, output], hessians[:, output], model.l2_regularization)
+            rows = np.flatnonzero(uniforms(key, len(y)) < model.subsample_)
+            criterion = newton(gradients[:, output], hessians[:, output], model.l2_regularization_)
             steps = np.zeros(member.tree_.node_count)
             for leaf, inside in audit_tree(member.tree_, X, rows, criterion, limits, 1e-6 * len(y)).items():
                 gradient, hessian = criterion.statistics[inside].sum(axis=0)
-                steps[leaf] = -model.learning_rate * gradient / (hessian + model.l2_regularization)
+                steps[leaf] = -model.learning_rate * gradient / (hessian + model.l2_regularization_)
             changes = steps.clip(-largest_step, largest_step)[member.apply(X)]
             assert_allclose(model.learning_rate * member.predict(X), changes, atol=1e-5)
             scores[:, output] += changes

@@ -119,6 +119,11 @@ def codes_among(classes: NDArray[Any], vector: Any, argument: str, n_rows: int) 
     return np.array([code_of[label] for label in found.tolist()], np.int32)[codes]
 
 
+def read_truth(y: Any, classes: NDArray[Any] | None, n_rows: int, argument: str = "y") -> NDArray[Any]:
+    """Numbers, or the codes of classes."""
+    return read_numbers(y, argument, n_rows) if classes is None else codes_among(classes, y, argument, n_rows)
+
+
 def read_weights(weights: Any, argument: str, n_rows: int) -> Floats | None:
     """Row weights with a largest value of 1, or None if none were given."""
     if weights is None:

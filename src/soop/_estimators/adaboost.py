@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.metrics import accuracy_score, r2_score
 
 from soop._data.passing import in_fit_order, indexable, outline, outline_schema
-from soop._data.targets import codes_among, read_numbers, read_weights
+from soop._data.targets import read_truth, read_weights
 from soop._estimators.base import Classifier, Fitted, Floats, Given, Regressor, flatten_lone
 from soop._estimators.has_base import HasBase
 from soop._estimators.members import (
@@ -128,7 +128,7 @@ class AdaBoost(HasBase):
         """Given the arguments of `fit`, the row weights that each member was fitted under. Each has a sum of 1."""
         fitted, X = self._fitted, indexable(X)
         n_rows, classes = outline(X).n_rows, fitted.classes
-        truth = read_numbers(y, "y", n_rows) if classes is None else codes_among(classes, y, "y", n_rows)
+        truth = read_truth(y, classes, n_rows)
         weights = read_weights(sample_weight, "sample_weight", n_rows)
         rows = weighted_rows(n_rows, weights)
         first = first_weights(None if weights is None else weights[rows], len(rows))

@@ -9,7 +9,7 @@ from soop._data.limits import LIMITS
 from soop._data.table import Rows
 from soop._estimators.base import Given
 from soop._estimators.parameters import BOOLEAN, PARAMETERS, Parameter, one_of
-from soop._fit.training_set import pick
+from soop._fit.training_set import pick, weighted_rows
 from soop._fit.units import find_units, sort_by_stratum
 from soop._formats.checks import require
 from soop._formats.documents import read_array
@@ -58,22 +58,35 @@ def describe_bags(bagging: Bagging, given: Given) -> dict[str, Any]:
     return {"bagging": bagging._asdict(), "rows": rows, "n_table_rows": given.source.n_rows}
 
 
-def read_bags(bags: dict[str, Any]) -> tuple[Bagging, Rows | None]:
-    """The bags and the rows that they draw from, unless that is all. Kernels trust them, so they are checked."""
+def read_bags(bags: dict[str, Any]) -> tuple[Bagging, Rows]:
+    """The bags, and the rows of the table that they draw from."""
+    bagging = Bagging(**bags["bagging"])
+    # Read-only or memory-mapped arrays would each make Numba compile the kernels again.
+    units, strata = (np.require(array, requirements=["C", "A", "W", "E"]) for array in (bagging.units, bagging.strata))
+    rows = weighted_rows(bagging.n_rows, None) if bags["rows"] is None else bags["rows"]
+    return bagging._replace(units=units, strata=strata), rows
+
+
+def check_bags(bags: dict[str, Any], n_columns: int) -> None:
+    """All that kernels take for granted, for bags that come from a file."""
     bagging, rows = Bagging(**bags["bagging"]), bags["rows"]
-    kinds = [type(value) for value in bagging]
     require(
-        kinds == [type(value) for value in whole_table(0, 1, 1)] and 0 <= bagging.seed < 2**63, "the bags are unclear"
+        [type(value) for value in bagging] == [type(value) for value in whole_table(0, 1, 1)], "the bags are unclear"
     )
-    units, (sizes, draws) = np.array(read_array(bagging.units, np.int32)), read_array(bagging.strata, np.int64, 2).T
+    require(0 <= bagging.seed < 2**63 and bagging.n_columns == n_columns, "the bags are wrong")
+    units, (sizes, draws) = read_array(bagging.units, np.int32), read_array(bagging.strata, np.int64, 2).T
     # A table that only the members can read has no columns, and draws none.
-    columns = (bagging.n_columns, bagging.n_column_draws) if bagging.n_columns or bagging.n_column_draws else (1, 1)
+    columns = (n_columns, bagging.n_column_draws) if n_columns or bagging.n_column_draws else (1, 1)
     for total, n_draws in (*zip(sizes.tolist(), draws.tolist(), strict=True), columns, (bagging.n_rows, 1)):
         require(0 < total <= LIMITS["rows"] and 0 < n_draws <= MOST_DRAWS_A_ROW * total, "the bags' sizes are wrong")
-    n_units = sizes.sum()
-    are_units = len(units) == bagging.n_rows >= n_units > units.max() and units.min() >= 0 if len(units) else False
-    require(are_units or (not len(units) and sizes.tolist() == [bagging.n_rows]), "the bags' groups are wrong")
-    if rows is not None:
-        are_rows = len(read_array(rows, np.uint32)) == bagging.n_rows and rows.max() < bags["n_table_rows"]
-    require(bags["n_table_rows"] == bagging.n_rows if rows is None else are_rows, "the bags' rows are wrong")
-    return bagging._replace(units=units, strata=np.array(bagging.strata, order="C")), rows
+    if len(units):
+        require(len(units) == bagging.n_rows >= sizes.sum() > units.max() >= units.min() >= 0, "a group is wrong")
+    else:
+        require(sizes.tolist() == [bagging.n_rows], "the bags' sizes are wrong")
+    if rows is None:
+        require(bags["n_table_rows"] == bagging.n_rows, "the bags' rows are wrong")
+    else:
+        require(
+            len(read_array(rows, np.uint32)) == bagging.n_rows and rows.max() < bags["n_table_rows"],
+            "the bags' rows are wrong",
+        )

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from soop._data.fingerprint import fingerprint
 from soop._data.schema import Schema
-from soop._data.targets import codes_among, read_numbers
-from soop._estimators.bag_options import describe_bags, read_bags
+from soop._data.table import Rows
+from soop._data.targets import read_truth
+from soop._estimators.bag_options import check_bags, describe_bags, read_bags
 from soop._estimators.base import Estimator, Fitted, Floats, Given
 from soop._estimators.tree import DecisionTree, deep_rules
 from soop._explain.conformal import Calibration, calibrate_intervals, calibrate_sets, sample_places
@@ -19,7 +20,7 @@ from soop._explain.draws import spreads
 from soop._fit.forest import fit_forest, fit_until_level, new_out_of_bag
 from soop._fit.out_of_bag import OutOfBag
 from soop._fit.progress import Progress
-from soop._fit.training_set import TrainingSet, unit_of, weighted_rows
+from soop._fit.training_set import TrainingSet, unit_of
 from soop._formats.checks import require
 from soop._grow.bags import Bagging, bag_counts, column_counts
 from soop._grow.deep.state import Rules
@@ -68,7 +69,7 @@ class Bagged(Estimator):
 
     def _scores_out_of_bag(self, bagging: Bagging) -> bool:
         if self.oob_score and self.oob_score != "auto" and not bagging.leaves_rows_out:
-            raise ValueError("oob_score needs rows that members leave out. Set bootstrap=True.")
+            raise ValueError("oob_score needs bootstrap=True: otherwise every member trains on every row.")
         return bool(self.oob_score) and bagging.leaves_rows_out
 
     def _fit_trees(self, given: Given, bagging: Bagging, progress: Progress) -> Fitted:
@@ -130,36 +131,32 @@ class Bagged(Estimator):
 
     def _check_loaded(self, fitted: Fitted) -> None:
         attributes = fitted.attributes
-        require(read_bags(attributes["_bags"])[0].n_columns == len(fitted.schema.columns), "the bags are wrong")
+        check_bags(attributes["_bags"], len(fitted.schema.columns))
         require(fitted.model is None or attributes["max_features_"] > 0, "the trees have no columns")
         require(type(attributes["_unit"]) is float and 0 < attributes["_unit"] < np.inf, "the unit is wrong")
         require(type(attributes["_fingerprint"]) is int, "the fingerprint is wrong")
 
-    @functools.cached_property
-    def _bags_(self) -> tuple[Bagging, NDArray[np.uint32]]:
-        """The bags, and the rows of the table that they draw from."""
-        bagging, rows = read_bags(self._fitted.attributes["_bags"])
-        return bagging, weighted_rows(bagging.n_rows, None) if rows is None else rows
+    @property
+    def _bags(self) -> tuple[Bagging, Rows]:
+        return read_bags(self._fitted.attributes["_bags"])
 
     def _is_training_data(self, X: Any, y: Any) -> bool:
-        fitted, rows = self._fitted, self._bags_[1]
+        fitted, rows = self._fitted, self._bags[1]
         n_rows = fitted.attributes["_bags"]["n_table_rows"]
         table = self._read(X)[1] if fitted.model else None
         if np.shape(y)[:1] != (n_rows,) or (table.n_rows if table else np.shape(X)[0]) != n_rows:
             return False
-        targets = (
-            read_numbers(y, "y", n_rows) if fitted.classes is None else codes_among(fitted.classes, y, "y", n_rows)
-        )
+        targets = read_truth(y, fitted.classes, n_rows)
         return fingerprint(table, targets, rows) == fitted.attributes["_fingerprint"]
 
     def _out_of_bag(self, member: int, n_rows: int) -> NDArray[np.bool_]:
         """Which rows of the training table have a positive weight and were not drawn."""
-        (bagging, rows), is_out = self._bags_, np.zeros(n_rows, bool)
+        (bagging, rows), is_out = self._bags, np.zeros(n_rows, bool)
         is_out[slice(None) if len(rows) == n_rows else rows] = bag_counts(bagging, member)[0] == 0
         return is_out
 
     def _columns_of(self, member: int) -> NDArray[np.intp]:
-        counts = column_counts(self._bags_[0], member)
+        counts = column_counts(Bagging(**self._fitted.attributes["_bags"]["bagging"]), member)
         # Named columns cannot repeat.
         return np.flatnonzero(counts) if self._fitted.schema.names else np.repeat(np.arange(len(counts)), counts)
 
@@ -184,5 +181,5 @@ class Bagged(Estimator):
     @property
     def estimators_samples_(self) -> list[NDArray[np.intp]]:
         """For each member, the rows that it drew, in order and with repeats."""
-        bagging, rows = self._bags_
+        bagging, rows = self._bags
         return [np.repeat(rows.astype(np.intp), bag_counts(bagging, member)[0]) for member in range(self._n_members)]

@@ -106,6 +106,7 @@ class BaggingEnsemble(HasBase, Bagged):
             "n_estimators_": n_members,
             "_bags": describe_bags(bagging, given),
             "_fingerprint": fingerprint(None, given.targets, given.rows),
+            "_probe": self._probe(members[0], X, bagging, given.classes),
             "_unit": out_of_bag.unit,
         }
         fitted = Fitted(outline_schema(given.source), None, given.classes, given.seed, attributes, tuple(members))
@@ -117,7 +118,6 @@ class BaggingEnsemble(HasBase, Bagged):
             out_of_bag.add_member(
                 out, self._ballots(member, table, given.classes) if len(out) else np.empty((0, given.n_classes or 1))
             )
-        attributes["_probe"] = self._probe(members[0], X, bagging, given.classes)
         return self._with_scores(fitted, given, out_of_bag)
 
     def _probe(self, first: Any, X: Any, bagging: Bagging, classes: NDArray[Any] | None) -> Floats:
@@ -129,10 +129,11 @@ class BaggingEnsemble(HasBase, Bagged):
         fitted = self._fitted
         if fitted.model:
             return super()._is_training_data(X, y)
-        X, probe = in_fit_order(X, fitted.schema, type(self).__name__), fitted.attributes.get("_probe")
-        return super()._is_training_data(X, y) and (
-            probe is None or np.allclose(self._probe(fitted.members[0], X, self._bags_[0], fitted.classes), probe)
-        )
+        X = in_fit_order(X, fitted.schema, type(self).__name__)
+        if not super()._is_training_data(X, y):
+            return False
+        found = self._probe(fitted.members[0], X, self._bags[0], fitted.classes)
+        return np.allclose(found, fitted.attributes["_probe"], atol=0)
 
     def _ballots(self, member: Any, X: Any, classes: NDArray[Any] | None) -> Floats:
         return ballots_of(

@@ -24,7 +24,7 @@ from soop._model.model import Model
 
 Floats = NDArray[np.float64]
 
-_DERIVED = ("estimators_", "tree_", "_bags_")  # made again on demand
+_DERIVED = ("estimators_", "tree_")  # made again on demand
 
 
 class Given(NamedTuple):
@@ -149,7 +149,7 @@ class Estimator(BaseEstimator):
             attributes["feature_names_in_"] = np.array(fitted.schema.names, object)
         if fitted.classes is not None:
             attributes |= {"classes_": fitted.classes, "n_classes_": len(fitted.classes)}
-        for name in [name for name in vars(self) if name in _DERIVED or (name[-1] == "_" and name[0] != "_")]:
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
         for name, value in (attributes | fitted.attributes).items():
             if name == "_state" or not name.startswith("_"):

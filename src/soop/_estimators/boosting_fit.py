@@ -1,6 +1,5 @@
 """Fitting a gradient-boosting estimator: its settings, its validation rows, and what the fit leaves behind."""
 
-import functools
 import math
 from typing import Any, NamedTuple
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from soop._data.schema import Schema
 from soop._data.source import open_table
-from soop._data.targets import codes_among, read_numbers, read_weights
+from soop._data.targets import read_truth, read_weights
 from soop._estimators.base import Fitted, Floats, Given, flatten_lone, weigh_classes
 from soop._estimators.boosting_options import choose_loss, make_metric, read_directions, read_initial
 from soop._estimators.parameters import count_features, count_of
@@ -119,8 +118,7 @@ class BoostingFit:
     def _read_validation(self, schema: Schema) -> TrainingSet:
         given, extra = self._given, self._extra
         table = schema.encode(open_table(extra.X, "X_val"), type(self._estimator).__name__)
-        read = read_numbers if given.classes is None else functools.partial(codes_among, given.classes)
-        targets = read(extra.y, "y_val", table.n_rows)
+        targets = read_truth(extra.y, given.classes, table.n_rows, "y_val")
         weights = read_weights(extra.sample_weight, "sample_weight_val", table.n_rows)
         weights = weigh_classes(weights, given.class_factors, targets)
         rows = weighted_rows(table.n_rows, weights)
@@ -164,8 +162,8 @@ class BoostingFit:
         else:
             boosted = race_on(boosting, candidates, schedule, validation)
         attributes = self._describe_settings(boosted) | self._describe_curves(boosted)
-        if is_in_folds and recipe.n_folds > 1:
-            attributes |= self._describe_folds(boosted)
+        if needs_rows:
+            attributes |= self._describe_held_rows(boosted)
         return Fitted(schema, boosted.model, given.classes, given.seed, attributes, (), self._calibrate(boosted))
 
     def _calibrate(self, boosted: Boosted) -> Calibration | None:
@@ -206,7 +204,7 @@ class BoostingFit:
             attributes["oob_score_"] = float(attributes["oob_scores_"][-1])
         return attributes
 
-    def _describe_folds(self, boosted: Boosted) -> dict[str, Floats]:
+    def _describe_held_rows(self, boosted: Boosted) -> dict[str, Floats]:
         assert boosted.held is not None and boosted.held_predictions is not None
         by_row = np.full((self._given.source.n_rows, boosted.model.width), np.nan)
         by_row[boosted.held.rows] = boosted.held_predictions

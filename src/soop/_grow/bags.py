@@ -82,4 +82,6 @@ def bag_counts(bagging: Bagging, tree: int) -> tuple[Counts, Counts]:
 
 
 def column_counts(bagging: Bagging, tree: int) -> Counts:
-    return bag_counts(bagging._replace(n_rows=0, units=bagging.units[:0], strata=bagging.strata[:0]), tree)[1]
+    return bag_counts(bagging._replace(n_rows=0, units=np.empty(0, np.int32), strata=np.empty((0, 2), np.int64)), tree)[
+        1
+    ]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier, is_regressor
 
 from soop._data.passing import indexable, outline, take
-from soop._data.targets import read_groups, read_labels, read_numbers
+from soop._data.targets import read_groups, read_labels, read_numbers, read_truth
 from soop._drawing.style import GREY, colour, prepare_axes
 from soop._estimators.bag_options import choose_bags
 from soop._estimators.base import Floats, Given
@@ -16,7 +16,7 @@ from soop._estimators.members import ballots_of, fit_on_rows, seeded_copy, takes
 from soop._estimators.parameters import Parameter, integer
 from soop._grow.bags import bag_counts
 from soop.inspection._results import Result
-from soop.inspection._scoring import check_argument, check_loss, name_of_error, read_truth, residuals_of, seed_of
+from soop.inspection._scoring import check_argument, check_loss, name_of_error, residuals_of, seed_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from soop._data.targets import read_truth
 from soop._drawing.style import GREY, colour, literal, prepare_axes
 from soop._estimators.bagged import Bagged
 from soop._estimators.base import Floats
 from soop._explain.votes import count_differences
 from soop.inspection._results import Result
-from soop.inspection._scoring import read_truth
 from soop.inspection._voters import voters_of
 
 if TYPE_CHECKING:

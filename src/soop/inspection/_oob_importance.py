@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._data.passing import indexable, outline, take
+from soop._data.targets import read_truth
 from soop._estimators.bagged import Bagged
 from soop._estimators.base import Floats
 from soop._estimators.members import ballots_of
 from soop._explain.shuffles import Judge, Shuffler
 from soop._runtime.threads import run_tasks, threads_for
 from soop.inspection._importance import Groups, Importance, Positions, group_columns, shuffled_rows, swapper
-from soop.inspection._scoring import check_loss, mean_error, name_of_error, read_truth, seed_of
+from soop.inspection._scoring import check_loss, mean_error, name_of_error, seed_of
 from soop.inspection._voters import columns_of_member, table_for_members
 
 _NANOSECONDS_A_ROW = 50  # of the table, for one tree

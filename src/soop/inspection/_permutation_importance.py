@@ -10,13 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from soop._data.passing import in_fit_order, indexable, outline, outline_schema, take
 from soop._data.table import Table
-from soop._data.targets import read_labels, read_numbers
+from soop._data.targets import read_labels, read_numbers, read_truth
 from soop._estimators.adaboost import AdaBoostRegressor
 from soop._estimators.base import Estimator, Floats
 from soop._estimators.members import ballots_of
 from soop._estimators.parameters import CALLABLE, NONE, Form, Parameter, integer
 from soop.inspection._importance import Importance, Positions, group_columns, shuffled_rows, swapper
-from soop.inspection._scoring import check_argument, mean_error, name_of_error, read_truth, seed_of
+from soop.inspection._scoring import check_argument, mean_error, name_of_error, seed_of
 
 Trial = Callable[[Positions], Callable[[Positions], float]]
 """Given rows in some order, a function from columns to the error with those columns moved up one row."""

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from soop._data.targets import codes_among, read_numbers
 from soop._estimators.base import Floats
 from soop._estimators.parameters import PARAMETERS, Parameter, draw_seed, one_of
 
@@ -30,11 +29,6 @@ def check_loss(loss: str, model: Any, has_classes: bool) -> None:
 
 def name_of_error(loss: str, has_classes: bool) -> str:
     return "error rate" if loss == "zero_one" else "Brier score" if has_classes else "mean squared error"
-
-
-def read_truth(y: Any, classes: NDArray[Any] | None, n_rows: int, argument: str = "y") -> NDArray[Any]:
-    """Numbers, or the codes of classes."""
-    return read_numbers(y, argument, n_rows) if classes is None else codes_among(classes, y, argument, n_rows)
 
 
 def residuals_of(ballots: Floats, truth: NDArray[Any], has_classes: bool) -> Floats:

@@ -10,10 +10,10 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from soop._data.passing import indexable, outline
+from soop._data.targets import read_truth
 from soop._drawing.fonts import add_fallback_fonts
 from soop._drawing.style import GREY, colour, literal, prepare_axes
 from soop._estimators.boosting import GradientBoosting
-from soop.inspection._scoring import read_truth
 from soop.plot._stages import GROWING, classes_of, error_of, stage_name, staged_verdicts
 
 

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from soop._data.schema import learn_schema
 from soop._data.source import open_table, title_of
+from soop._data.targets import read_truth
 from soop._drawing.fonts import add_fallback_fonts
 from soop._drawing.style import COLOURS, colour, literal
 from soop.inspection._results import column_names
-from soop.inspection._scoring import read_truth
 from soop.plot._stages import classes_of
 
 _CELLS_A_SIDE = 250
