@@ -1,7 +1,7 @@
 """Ensemble learning for tables, as they are."""
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from soop._estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
 from soop._estimators.bagging import BaggingClassifier, BaggingRegressor
@@ -17,6 +17,9 @@ from soop._estimators.stacking import StackingClassifier, StackingRegressor
 from soop._estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from soop._estimators.voting import VotingClassifier, VotingRegressor
 from soop._formats.container import ModelFileError
+
+if TYPE_CHECKING:
+    from soop._files.whole import read_table
 
 __version__ = "0.1.0.dev0"
 __all__ = [
@@ -38,10 +41,13 @@ __all__ = [
     "VotingClassifier",
     "VotingRegressor",
     "load",
+    "read_table",
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
+def __getattr__(name: str) -> Any:
+    if name == "read_table":  # which brings polars
+        return importlib.import_module("soop._files.whole").read_table
     if name in ("inspection", "plot"):  # loaded on first use
         return importlib.import_module(f"soop.{name}")
     raise AttributeError(f"module 'soop' has no attribute {name!r}")

@@ -3,14 +3,11 @@
 `docs/model-file.md` describes the bytes.
 """
 
-import contextlib
 import hashlib
 import json
 import math
 import os
 import re
-import secrets
-import shutil
 import struct
 import zlib
 from collections.abc import Iterable, Mapping
@@ -19,6 +16,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from soop._formats.atomic import replacing
 
 VERSION = 1
 
@@ -101,25 +100,6 @@ def _decode(entry: dict[str, Any], blob: memoryview) -> Any:
     return decoders[tag](content)
 
 
-def _write_atomically(path: Path, parts: Iterable[bytes | bytearray]) -> None:
-    if path.exists() and not path.is_file():  # renaming would replace a device or a pipe
-        raise ValueError(f"{path} is not a regular file, so it cannot be replaced by a model. Give a file's path.")
-    temporary = path.with_name(f".soop-{secrets.token_hex(8)}")
-    try:
-        with temporary.open("xb") as file:
-            with contextlib.suppress(FileNotFoundError):
-                shutil.copymode(path, temporary)
-            file.writelines(parts)
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    except OSError as error:
-        raise type(error)(error.errno, error.strerror, str(path)) from None
-    finally:
-        with contextlib.suppress(OSError):
-            temporary.unlink()
-
-
 def write_document(path: FilePath, document: dict[str, Any]) -> None:
     """Replace the file at `path` in one step, or leave it as it was."""
     blob = bytearray()
@@ -128,7 +108,8 @@ def write_document(path: FilePath, document: dict[str, Any]) -> None:
     head = _PREFIX.pack(_MAGIC, VERSION, len(text)) + text
     checksum = hashlib.sha256(head)
     checksum.update(blob)
-    _write_atomically(Path(path).resolve(), (head, blob, checksum.digest()))
+    with replacing(path) as file:
+        file.writelines((head, blob, checksum.digest()))
 
 
 def read_document(path: FilePath) -> Any:
