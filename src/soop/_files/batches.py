@@ -105,7 +105,9 @@ class BatchReader:
             return pl.repeat(None, len(chunk.lines), dtype=pl.Float64, eager=True)
         if position in self._matchers:
             return self._matchers[position].read(cells.values)
-        if dtype.is_temporal() or (column.kind in ("number", "category") and dtype.is_numeric()):
+        if (dtype.is_temporal() and column.kind != "number") or (
+            column.kind in ("number", "category") and dtype.is_numeric()
+        ):
             return without_stand_ins(cells.values, self._options.na)
         cells = self._quantities(cells)
         if column.kind in ("number", "category"):

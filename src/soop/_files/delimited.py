@@ -15,7 +15,7 @@ import polars as pl
 
 from soop._files.grid import Chunk, Grid, text_frame
 from soop._files.header import SAMPLE_ROWS, find_header
-from soop._files.options import LIMITS, ReadOptions, TableFileError
+from soop._files.options import LIMITS, ReadOptions, TableFileError, check_file_limit
 from soop._files.text import Text, lines_of
 
 _DELIMITERS = "\t;,|"  # in a tie the first wins: commas beside semicolons are decimal marks
@@ -63,7 +63,8 @@ def _find_delimiter(lines: list[str]) -> str:
 
 def _is_padded(block: str, delimiter: str) -> bool:
     """Whether spaces stand between cells in a way that keeps them from being split as they are."""
-    return delimiter == " " or ('"' in block and bool(re.search(rf'{re.escape(delimiter)} +"[^"]', block)))
+    mark = re.escape(delimiter)
+    return delimiter == " " or ('"' in block and bool(re.search(rf'{mark} +"[^"\r\n{mark}]', block)))
 
 
 @dataclass
@@ -76,6 +77,8 @@ class _Splitter:
 
     def chunks(self) -> Iterator[Chunk]:
         while block := self.text.take_block():
+            n_lines = max(block.count("\n"), block.count("\r"))  # short rows are filled up, so each counts in full
+            check_file_limit("cells in a sheet or a block of text", n_lines * self.width, self.text.name)
             chunk = self._split_regular(block) or self._split_any(block)
             if len(chunk.lines):
                 yield chunk

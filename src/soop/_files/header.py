@@ -30,7 +30,20 @@ def find_header(
             if 2 * len(wanted.intersection(map(fold, rows[at]))) > len(wanted):
                 return rows[at], at + 1
     at = _below_title(rows, n_filled)
-    if _looks_like_data(rows[at], [row for row in rows[at + 1 :] if row != rows[at]]):
+    first = [cell.strip() for cell in rows[at]]
+    below = [row for row in rows[at + 1 :] if row != rows[at]]
+    columns = [
+        [cell for row in below if position < len(row) and (cell := row[position].strip()) not in GAP_WORDS]
+        for position in range(len(first))
+    ]
+    if _has_word_above_figures(first, columns):
+        return rows[at], at + 1
+    if at and n_filled[at - 1]:
+        raise TableFileError(
+            f"{name} has {listed(rows[at - 1][:6])} above the wider row {listed(first[:6])}, so its header is "
+            "unclear. Say how many rows are above the header with --skip-rows, or pass --no-header or --delimiter."
+        )
+    if _looks_like_data(first, columns):
         raise TableFileError(
             f"{name} seems to have no header: its table starts with {listed(rows[at][:6])}. Pass --no-header if that "
             f"is data, or --skip-rows N to take the row after the first N as the header (0 for the first row)."
@@ -48,16 +61,19 @@ def _below_title(rows: list[list[str]], n_filled: list[int]) -> int:
     return next(at for at, count in enumerate(n_filled) if 2 * count > width or (count and has_index[at]))
 
 
-def _looks_like_data(first: list[str], others: list[list[str]]) -> bool:
-    figures, n_repeated = [], 0
-    for position, cell in enumerate(map(str.strip, first)):
-        if cell in GAP_WORDS:
-            continue
-        below = [value for row in others if row[position:] and (value := row[position].strip()) not in GAP_WORDS]
-        if _FIGURE.fullmatch(cell):
-            figures.append(cell)
-        elif 2 * sum(bool(_FIGURE.fullmatch(value)) for value in below) > len(below):
-            return False  # a word above numbers
-        n_repeated += cell in below
+def _has_word_above_figures(first: list[str], columns: list[list[str]]) -> bool:
+    return any(
+        cell not in GAP_WORDS and not _is_figure(cell) and 2 * sum(map(_is_figure, below)) > len(below)
+        for cell, below in zip(first, columns, strict=True)
+    )
+
+
+def _is_figure(cell: str) -> bool:
+    return bool(_FIGURE.fullmatch(cell))
+
+
+def _looks_like_data(first: list[str], columns: list[list[str]]) -> bool:
+    figures = list(filter(_is_figure, first))
     is_numbering = len(figures) > 2 and figures == [str(number) for number in range(len(figures))]
+    n_repeated = sum(cell in below for cell, below in zip(first, columns, strict=True))
     return not is_numbering and (bool(figures) or 2 * n_repeated > len(first))

@@ -39,6 +39,8 @@ class Inference:
         dtype = cells.values.dtype
         if dtype != pl.String and not is_categorical and dtype not in (pl.Categorical, pl.Enum):
             return self._tidied(cells)
+        if dtype == pl.String and not is_categorical and (numbers := self._read_plain(cells.values)) is not None:
+            return numbers
         text = without(as_level_text(cells.values), ["", *self._options.na])
         if is_categorical or dtype != pl.String:
             return text.cast(pl.Categorical)
@@ -65,6 +67,16 @@ class Inference:
             _refuse_disguises(cells, sample)
         return _as_levels(cells._replace(values=text))
 
+    def _read_plain(self, text: pl.Series) -> pl.Series | None:
+        """A short cut for the commonest column: numbers as programs write them, and empty cells."""
+        if self._options.date_format or self._options.na or not text.count():
+            return None
+        numbers = text.cast(pl.Int64, strict=False)
+        if numbers.count() < text.count() and self._mark == ".":
+            numbers = text.cast(pl.Float64, strict=False)
+            numbers = whole_if_possible(numbers) if not numbers.is_nan().any() else numbers.clear()
+        return None if numbers.count() < text.count() or (numbers.dtype == pl.Int64 and has_codes(text)) else numbers
+
     def _read_numbers(self, cells: Cells, sample: pl.Series) -> pl.Series | None:
         if not any(parse_numbers(sample, mark).count() for mark in ".,"):
             return None
@@ -77,10 +89,7 @@ class Inference:
             return text.cast(pl.Categorical)
         if not _is_mostly(text, either):
             return None
-        try:
-            refuse_unclear_marks(cells, numbers, self._mark)
-        except TableFileError as error:
-            raise TableFileError(f"{error} {_remedies(cells, numbers).lstrip()}") from None
+        refuse_unclear_marks(cells, numbers, self._mark, _other_ways(cells))
         refuse_strays(cells, numbers, "a number like the others", _remedies(cells, numbers))
         return without_stand_ins(numbers, self._options.na)
 
@@ -115,9 +124,13 @@ def _tidied_dates(instants: pl.Series) -> pl.Series:
     return instants.dt.date() if (instants == instants.dt.truncate("1d")).all() else instants
 
 
-def _remedies(cells: Cells, parsed: pl.Series) -> str:
+def _other_ways(cells: Cells) -> str:
     name = shlex.quote(cells.name)
-    remedies = f" If the column holds categories, pass --categorical {name}; to leave it out, --drop {name}."
+    return f" If the column holds categories, pass --categorical {name}; to leave it out, --drop {name}."
+
+
+def _remedies(cells: Cells, parsed: pl.Series) -> str:
+    remedies = _other_ways(cells)
     if parsed[0] is None and cells.values[0] is not None:
         remedies += " If the header has two rows, delete one, or pass --skip-rows for the upper one."
     return remedies
@@ -125,14 +138,14 @@ def _remedies(cells: Cells, parsed: pl.Series) -> str:
 
 def _refuse_disguises(cells: Cells, sample: pl.Series) -> None:
     """Measures and dates that could not be read would make a column of useless levels."""
-    advice = f"If the column holds categories, pass --categorical {shlex.quote(cells.name)}"
+    advice = _other_ways(cells)
     units = sample.str.extract(r"^[-+]?[0-9][0-9.,]* ?([^\d\s.,]{1,8})$")
     is_measure = sample.n_unique() > _MANY_VALUES or sample.str.contains(r"[.,][0-9]").any()
     if is_measure and units.drop_nulls().n_unique() == 1 and _is_mostly(sample, units):
         unit = units.drop_nulls()[0]
-        cells.refuse(cells.values.str.ends_with(unit), f"a number with the unit {unit!r}. Remove the units. {advice}")
+        cells.refuse(cells.values.str.ends_with(unit), f"a number with the unit {unit!r}. Remove the units.{advice}")
     if sample.str.contains(r"^\d{1,2}[-/.]\d{1,2}[-/.](19|20)\d\d$").all():
-        cells.refuse(cells.values.is_not_null(), f"but its dates fit no one order of day and month. {advice}")
+        cells.refuse(cells.values.is_not_null(), f"but its dates fit no one order of day and month.{advice}")
 
 
 def _as_levels(cells: Cells) -> pl.Series:

@@ -28,7 +28,7 @@ def _chunks(text: Text, keys: list[str], options: ReadOptions) -> Iterator[Chunk
         records = [_record(line, number, text.name) for number, line in lines.items()]
         keys[:] = dict.fromkeys(itertools.chain(keys, *records))
         check_file_limit("columns", len(keys), text.name)
-        check_file_limit("cells in a sheet", len(keys) * len(records), text.name)
+        check_file_limit("cells in a sheet or a block of text", len(keys) * len(records), text.name)
         if records:
             cells = text_frame([_as_text(record.get(key), options.decimal) for record in records] for key in keys)
             yield Chunk(cells, pl.Series(list(lines)), pl.Series(list(lines.values())))

@@ -52,6 +52,8 @@ def _parse_dressed(text: pl.Series, mark: str) -> pl.Series:
 
 
 def whole_if_possible(numbers: pl.Series) -> pl.Series:
+    if not numbers.is_empty() and not (numbers[0] or 0.0).is_integer():
+        return numbers
     is_whole = ((numbers == numbers.floor()) & (numbers.abs() <= EXACT_INTEGERS)).all()
     return numbers.cast(pl.Int64) if is_whole else numbers
 
@@ -59,9 +61,8 @@ def whole_if_possible(numbers: pl.Series) -> pl.Series:
 def find_decimal_mark(columns: Iterable[pl.Series]) -> str | None:
     """The mark of most of the cells that can be read in only one way, or None if there are none."""
     text = pl.concat([pl.Series(dtype=pl.String), *columns])
-    marked = text.filter(text.str.contains(r"[0-9][.,][0-9]"))
-    for sample in (marked.gather_every(len(marked) // 5000 + 1), marked):
-        digits = _digits(sample.str.strip_chars())
+    for sample in (text.gather_every(len(text) // 20_000 + 1), text):
+        digits = _digits(sample.filter(sample.str.contains(r"[0-9][.,][0-9]")).str.strip_chars())
         points, commas = (digits.str.contains(_pattern(mark)).sum() for mark in ".,")
         if points != commas:
             return "." if points > commas else ","
@@ -73,20 +74,21 @@ def usual_mark(grid: Grid) -> str | None:
     return "." if grid.delimiter in (None, ",") else None
 
 
-def refuse_unclear_marks(cells: Cells, numbers: pl.Series, mark: str | None) -> None:
+def refuse_unclear_marks(cells: Cells, numbers: pl.Series, mark: str | None, remedy: str = "") -> None:
     """Raise if a cell has the other decimal mark than the file, or if the file's is needed and unknown."""
     text = cells.values
     if mark is None and text.str.contains("[.,]").any():
         cells.refuse(
             _digits(text).str.contains(_EITHER_WAY),
-            "in which the mark may set off decimals or thousands. Say which mark decimals have: --decimal . or "
-            "--decimal ,",
+            "in which the mark may set off decimals or thousands. Say which mark decimals have: --decimal '.' or "
+            f"--decimal ','.{remedy}",
         )
     if numbers.null_count() > text.null_count():
         other = _OTHER_MARK[mark or "."]
         cells.refuse(
             numbers.is_null() & parse_numbers(text, other).is_not_null(),
-            f"but the file's decimal mark is taken to be {mark or '.'!r}. Correct the cell, or pass --decimal {other}",
+            f"but the file's decimal mark is taken to be {mark or '.'!r}. Correct the cell, or pass "
+            f"--decimal {other!r}.{remedy}",
         )
 
 

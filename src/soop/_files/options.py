@@ -10,7 +10,7 @@ LIMITS = {
     "bytes to hold at once": 10_000_000_000,
     "cells to hold at once": 2_000_000_000,
     "bytes in an unpacked workbook": 2_000_000_000,
-    "cells in a sheet": 100_000_000,
+    "cells in a sheet or a block of text": 100_000_000,
 }
 
 

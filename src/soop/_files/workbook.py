@@ -48,7 +48,7 @@ def _check_size(file: Path, name: str) -> None:
                         letters, numbers = map(set, zip(*found, strict=True))
                         n_rows = max(n_rows, *map(int, numbers))
                         n_columns = max(n_columns, *map(_column_number, letters))
-                        check_file_limit("cells in a sheet", n_rows * n_columns, name)
+                        check_file_limit("cells in a sheet or a block of text", n_rows * n_columns, name)
 
 
 def _column_number(letters: bytes) -> int:
