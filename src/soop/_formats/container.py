@@ -100,6 +100,11 @@ def _decode(entry: dict[str, Any], blob: memoryview) -> Any:
     return decoders[tag](content)
 
 
+def write_atomically(path: Path, parts: Iterable[bytes | bytearray]) -> None:
+    with replacing(path) as file:
+        file.writelines(parts)
+
+
 def write_document(path: FilePath, document: dict[str, Any]) -> None:
     """Replace the file at `path` in one step, or leave it as it was."""
     blob = bytearray()
@@ -108,8 +113,7 @@ def write_document(path: FilePath, document: dict[str, Any]) -> None:
     head = _PREFIX.pack(_MAGIC, VERSION, len(text)) + text
     checksum = hashlib.sha256(head)
     checksum.update(blob)
-    with replacing(path) as file:
-        file.writelines((head, blob, checksum.digest()))
+    write_atomically(Path(path), (head, blob, checksum.digest()))
 
 
 def read_document(path: FilePath) -> Any:
