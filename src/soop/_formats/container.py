@@ -3,14 +3,11 @@
 `docs/model-file.md` describes the bytes.
 """
 
-import contextlib
 import hashlib
 import json
 import math
 import os
 import re
-import secrets
-import shutil
 import struct
 import zlib
 from collections.abc import Iterable, Mapping
@@ -19,6 +16,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from soop._formats.atomic import replacing
 
 VERSION = 1
 
@@ -102,22 +101,8 @@ def _decode(entry: dict[str, Any], blob: memoryview) -> Any:
 
 
 def write_atomically(path: Path, parts: Iterable[bytes | bytearray]) -> None:
-    if path.exists() and not path.is_file():  # renaming would replace a device or a pipe
-        raise ValueError(f"{path} is not a regular file, so it cannot be replaced by a model. Give a file's path.")
-    temporary = path.with_name(f".soop-{secrets.token_hex(8)}")
-    try:
-        with temporary.open("xb") as file:
-            with contextlib.suppress(FileNotFoundError):
-                shutil.copymode(path, temporary)
-            file.writelines(parts)
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    except OSError as error:
-        raise type(error)(error.errno, error.strerror, str(path)) from None
-    finally:
-        with contextlib.suppress(OSError):
-            temporary.unlink()
+    with replacing(path) as file:
+        file.writelines(parts)
 
 
 def write_document(path: FilePath, document: dict[str, Any]) -> None:
@@ -128,7 +113,7 @@ def write_document(path: FilePath, document: dict[str, Any]) -> None:
     head = _PREFIX.pack(_MAGIC, VERSION, len(text)) + text
     checksum = hashlib.sha256(head)
     checksum.update(blob)
-    write_atomically(Path(path).resolve(), (head, blob, checksum.digest()))
+    write_atomically(Path(path), (head, blob, checksum.digest()))
 
 
 def read_document(path: FilePath) -> Any:
