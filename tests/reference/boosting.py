@@ -43,7 +43,7 @@ def audit_boosting(model, X, y, weights=None):
         gradients, hessians = (weights[:, None] * part for part in derivatives(y, scores, n_classes))
         for output, member in enumerate(members):
             key = mix(mix(model.random_state, Stream.ROWS), round_number)
-            rows = np.flatnonzero(uniforms(key, len(y)) < model.subsample_)
+            rows = np.flatnonzero(uniforms(key, len(y)) < model.subsample)
             criterion = newton(gradients[:, output], hessians[:, output], model.l2_regularization_)
             steps = np.zeros(member.tree_.node_count)
             for leaf, inside in audit_tree(member.tree_, X, rows, criterion, limits, 1e-6 * len(y)).items():

@@ -11,30 +11,32 @@ from sklearn.metrics import d2_pinball_score
 
 from soop._data.table import Table
 from soop._estimators.base import Classifier, Estimator, Fitted, Floats, Regressor, flatten_lone
-from soop._estimators.boosting_fit import CHOSEN, BoostingFit, Validation
+from soop._estimators.boosting_fit import BoostingFit, Validation
 from soop._estimators.boosting_options import quantile_levels, read_initial
 from soop._estimators.parameters import CALLABLE, PARAMETERS, one_of, with_parameters
 from soop._estimators.tree import DecisionTreeRegressor
 from soop._explain.conformal import intervals, sets
+from soop._fit.recipe import Settings
 from soop._formats.checks import require
 from soop._model.links import CLASS_LINKS, apply_link
 from soop._model.model import Model
 from soop._model.trees import join_trees, scale_leaves
 
 _SAVED_FUNCTION = one_of("custom")._replace(description="'custom' as loaded from a file")
-_AUTOMATIC = {name: PARAMETERS[name].or_auto("follows from the table's shape.") for name in CHOSEN} | {
+_AUTOMATIC = {
+    name: PARAMETERS[name].or_auto("goes by the table's shape; see `n_estimators`.") for name in Settings._fields
+} | {
     "n_estimators": PARAMETERS["n_estimators"].or_auto(
-        "chooses it on X_val, or else on rows that are held out in turn."
+        "chooses it, and among a few sets of the other 'auto' values, on X_val or on rows that are held out in turn."
     ),
-    "splitter": PARAMETERS["splitter"].or_auto("tries both on a small table, unless `n_estimators` is given."),
+    "tol": PARAMETERS["tol"].or_auto("is 0.001 if `n_estimators` is 'auto', and otherwise 1e-7."),
     "validation_fraction": PARAMETERS["validation_fraction"].or_auto("is a tenth, or each fold in turn."),
 }
 
 
 class GradientBoosting(Estimator):
     _attribute_names = (
-        *(f"{name}_" for name in CHOSEN),
-        "splitter_",
+        *(f"{name}_" for name in Settings._fields),
         "n_estimators_",
         "n_iter_",
         "n_trees_per_iteration_",
@@ -127,7 +129,7 @@ class GradientBoostingClassifier(GradientBoosting, Classifier):
         loss: Any = "log_loss",
         n_estimators: int | str = "auto",
         learning_rate: float | str = "auto",
-        subsample: float | str = "auto",
+        subsample: float = 1.0,
         splitter: str = "auto",
         max_features: float | str | None = "auto",
         max_depth: int | None = None,
@@ -141,7 +143,7 @@ class GradientBoostingClassifier(GradientBoosting, Classifier):
         scoring: Any = None,
         n_iter_no_change: int | None = None,
         validation_fraction: float | str = "auto",
-        tol: float = 1e-7,
+        tol: float | str = "auto",
         class_weight: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
@@ -201,7 +203,7 @@ class GradientBoostingRegressor(GradientBoosting, Regressor):
         tweedie_power: float = 1.5,
         n_estimators: int | str = "auto",
         learning_rate: float | str = "auto",
-        subsample: float | str = "auto",
+        subsample: float = 1.0,
         splitter: str = "auto",
         max_features: float | str | None = "auto",
         max_depth: int | None = None,
@@ -215,7 +217,7 @@ class GradientBoostingRegressor(GradientBoosting, Regressor):
         scoring: Any = None,
         n_iter_no_change: int | None = None,
         validation_fraction: float | str = "auto",
-        tol: float = 1e-7,
+        tol: float | str = "auto",
         categorical_features: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,

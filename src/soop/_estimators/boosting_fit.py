@@ -15,25 +15,15 @@ from soop._explain.conformal import Calibration, calibrate_sets
 from soop._explain.noise import calibrate_with_noise
 from soop._fit.boosting import Boosted, Boosting, Schedule
 from soop._fit.progress import Progress
-from soop._fit.recipe import FEWEST_ROWS_TO_TUNE, Recipe, fit_on_all_rows, plain_recipe, race_on, tuned_recipe
+from soop._fit.recipe import FEWEST_ROWS_TO_TUNE, Recipe, Settings, plain_recipe, tuned_recipe
 from soop._fit.stopping import Stopping, hold_out
 from soop._fit.training_set import TrainingSet, pick, select_rows, weighted_rows
+from soop._fit.tuning import fit_beside, fit_on_all_rows
 from soop._fit.units import find_units
 from soop._grow.shallow.state import Rules
 from soop._loss.losses import Loss
 
-CHOSEN = (
-    "learning_rate",
-    "max_leaf_nodes",
-    "min_samples_leaf",
-    "l2_regularization",
-    "max_features",
-    "max_bins",
-    "subsample",
-)
-"""The parameters that a recipe stands in for, besides `splitter`."""
-
-_PATIENCE, _SHARE_HELD_OUT = 30, 0.1
+_PATIENCE, _TOLERANCE, _TUNED_TOLERANCE = 30, 1e-7, 0.001
 
 
 class Validation(NamedTuple):
@@ -69,38 +59,38 @@ class BoostingFit:
         if extra.X is not None and has_initial != (extra.init_score is not None):
             raise ValueError("With X_val, init_score and init_score_val go together. Pass both or neither.")
         if estimator.early_stopping == "oob":
-            if estimator.subsample in (1, "auto"):
+            if estimator.subsample == 1:
                 raise ValueError("early_stopping='oob' needs rows that each round leaves out. Set subsample below 1.")
             if extra.X is not None or callable(estimator.loss):
                 raise ValueError("early_stopping='oob' takes neither X_val nor a loss function. Use 'auto' for those.")
 
     def _overrule(self, recipe: Recipe) -> Recipe:
+        """Put the values that the user gave in the place of the recipe's."""
         estimator = self._estimator
-        own = {name: getattr(estimator, name) for name in CHOSEN if getattr(estimator, name) != "auto"}
-        if estimator.splitter != "auto":
-            own["splitters"] = (estimator.splitter,)
+        own = {name: getattr(estimator, name) for name in Settings._fields if getattr(estimator, name) != "auto"}
+        if estimator.max_depth and self._tunes and "max_leaf_nodes" not in own:
+            own["max_leaf_nodes"] = 1 << min(int(estimator.max_depth), 8)
+        recipe = recipe._replace(candidates=tuple(dict.fromkeys(each._replace(**own) for each in recipe.candidates)))
         if estimator.validation_fraction != "auto":
-            own["n_folds"] = 1
-        if estimator.n_estimators != "auto":
-            own["most_rounds"] = int(estimator.n_estimators)
-        return recipe._replace(**own)
+            recipe = recipe._replace(folds=recipe.folds._replace(n_folds=1, share=float(estimator.validation_fraction)))
+        return recipe if estimator.n_estimators == "auto" else recipe._replace(most_rounds=int(estimator.n_estimators))
 
-    @property
-    def _share_held_out(self) -> float:
-        share = self._estimator.validation_fraction
-        return _SHARE_HELD_OUT if share == "auto" else float(share)
-
-    def _stopping(self, is_in_folds: bool) -> Stopping | None:
-        estimator = self._estimator
-        patience = min(math.ceil(_PATIENCE * 0.1 / self._recipe.learning_rate), 300) if self._tunes else _PATIENCE
-        stopping = Stopping(int(estimator.n_iter_no_change or max(patience, 10)), estimator.tol, 0.0 * is_in_folds)
-        return stopping if self._stops else None
+    def _stopping(self) -> Stopping | None:
+        estimator, stopping = self._estimator, Stopping(_PATIENCE, _TOLERANCE)
+        if self._tunes:
+            patience = math.ceil(np.clip(2.5 / self._recipe.candidates[0].learning_rate, 10, 250))
+            # Where the target is all but certain, the loss would fall by some share for ever.
+            floor = 0.05 / len(self._given.rows) if self._given.n_classes else 1e-6
+            stopping = Stopping(patience, _TUNED_TOLERANCE, floor)
+        if estimator.tol != "auto":
+            stopping = Stopping(stopping.patience, float(estimator.tol))
+        return stopping._replace(patience=int(estimator.n_iter_no_change or stopping.patience)) if self._stops else None
 
     def _read_rows(self, holds_rows_out: bool) -> tuple[Schema, TrainingSet, TrainingSet | None]:
         given, rows, validation = self._given, self._given.rows, None
         if holds_rows_out:
             units = find_units(len(rows), pick(given.groups, rows), given.targets[rows] if given.n_classes else None)
-            is_held = hold_out(units, self._share_held_out, given.seed)
+            is_held = hold_out(units, self._recipe.folds.share, given.seed)
             rows, held = rows[~is_held], rows[is_held]
         schema, training = self._estimator._training_set(given, rows)
         self._loss.check(training.targets, "y")
@@ -127,25 +117,26 @@ class BoostingFit:
             initial=pick(initial, rows)
         )
 
-    def _rules(self, training: TrainingSet, schema: Schema, splitter: str) -> Rules:
-        estimator, recipe, n_rows = self._estimator, self._recipe, len(training.rows)
-        min_leaf_rows, max_depth = count_of(recipe.min_samples_leaf, n_rows), int(estimator.max_depth or n_rows)
+    def _rules(self, training: TrainingSet, schema: Schema, settings: Settings) -> Rules:
+        estimator, n_rows = self._estimator, len(training.rows)
+        min_leaf_rows, max_depth = count_of(settings.min_samples_leaf, n_rows), int(estimator.max_depth or n_rows)
         # A few very heavy rows must not make all the others too light to split.
         usual_weight = 1.0 if training.weights is None else min(1.0, float(np.median(training.weights)))
-        most_leaves = min(recipe.max_leaf_nodes or n_rows, max(1, n_rows // min_leaf_rows), 1 << min(max_depth, 40))
+        l2_unit = usual_weight * self._loss.usual_hessian(training.targets)
+        most_leaves = min(settings.max_leaf_nodes or n_rows, max(1, n_rows // min_leaf_rows), 1 << min(max_depth, 40))
         return Rules(
             max_leaves=int(most_leaves),
             max_depth=max_depth,
-            max_features=count_features(recipe.max_features, len(schema.columns)),
+            max_features=count_features(settings.max_features, len(schema.columns)),
             min_leaf_rows=min(min_leaf_rows, n_rows),
             min_leaf_hessian=self._loss.min_leaf_hessian * usual_weight,
             min_gain=float(estimator.min_split_gain),
-            l2=float(recipe.l2_regularization),
-            subsample=float(recipe.subsample),
-            learning_rate=float(recipe.learning_rate),
+            l2=float(settings.l2_regularization) * (l2_unit if estimator.l2_regularization == "auto" else 1),
+            subsample=float(estimator.subsample),
+            learning_rate=float(settings.learning_rate),
             max_value=self._loss.max_leaf_value,
             monotone=read_directions(estimator.monotonic_cst, schema, training.n_classes),
-            random_cuts=splitter == "random",
+            random_cuts=settings.splitter == "random",
         )
 
     def run(self, progress: Progress) -> Fitted:
@@ -153,14 +144,14 @@ class BoostingFit:
         needs_rows = self._stops and self._extra.X is None and estimator.early_stopping != "oob"
         is_in_folds = needs_rows and self._tunes
         schema, training, validation = self._read_rows(needs_rows and not is_in_folds)
-        candidates = [self._rules(training, schema, splitter) for splitter in recipe.splitters]
+        candidates = [self._rules(training, schema, settings) for settings in recipe.candidates]
         metric = make_metric(estimator.scoring, given.classes)
-        schedule = Schedule(recipe.most_rounds, self._stopping(is_in_folds), metric, progress.show)
-        boosting = Boosting(training, self._loss, int(recipe.max_bins), given.seed, estimator.n_jobs)
+        schedule = Schedule(recipe.most_rounds, self._stopping(), metric, progress.show)
+        boosting = Boosting(training, self._loss, int(recipe.candidates[0].max_bins), given.seed, estimator.n_jobs)
         if is_in_folds:
-            boosted = fit_on_all_rows(boosting, candidates, schedule, recipe.n_folds, self._share_held_out)
+            boosted = fit_on_all_rows(boosting, candidates, schedule, recipe.folds)
         else:
-            boosted = race_on(boosting, candidates, schedule, validation)
+            boosted = fit_beside(boosting, candidates, schedule, validation)
         attributes = self._describe_settings(boosted) | self._describe_curves(boosted)
         if needs_rows:
             attributes |= self._describe_held_rows(boosted)
@@ -176,7 +167,11 @@ class BoostingFit:
 
     def _describe_settings(self, boosted: Boosted) -> dict[str, Any]:
         rules = boosted.rules
-        return {f"{name}_": getattr(self._recipe, name) for name in CHOSEN} | {
+        return {
+            "learning_rate_": rules.learning_rate,
+            "max_leaf_nodes_": rules.max_leaves,
+            "l2_regularization_": rules.l2,
+            "max_bins_": int(self._recipe.candidates[0].max_bins),
             "max_features_": rules.max_features,
             "min_samples_leaf_": rules.min_leaf_rows,
             "splitter_": "random" if rules.random_cuts else "best",

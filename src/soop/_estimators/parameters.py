@@ -165,7 +165,7 @@ PARAMETERS = {
     "n_estimators": Parameter("The number of members, or of rounds in boosting.", integer(1, 10_000_000)),
     "n_iter_no_change": Parameter(
         "Stop after this many rounds without progress on validation rows, and keep the best round. None means 30, or "
-        "3 / `learning_rate` if `n_estimators` is 'auto'.",
+        "2.5 / `learning_rate` if `n_estimators` is 'auto'.",
         integer(1),
         NONE,
     ),

@@ -5,9 +5,10 @@ from numpy.typing import NDArray
 
 from soop._explain.conformal import Calibration, calibrate_intervals, sample_places
 from soop._fit.boosting import Boosting, Schedule
-from soop._fit.recipe import fit_on_all_rows
+from soop._fit.recipe import Folds
 from soop._fit.stopping import Stopping
 from soop._fit.training_set import TrainingSet
+from soop._fit.tuning import fit_on_all_rows
 from soop._grow.shallow.state import Rules
 from soop._loss.losses import Tweedie
 
@@ -30,7 +31,9 @@ def calibrate_with_noise(held: TrainingSet, predictions: Floats, seed: int, n_jo
             6, 6, -(-n_columns // 2), 20, loss.min_leaf_hessian, 0.0, 0.0, 1.0, 0.15, 1.0, np.empty(0, np.int8), False
         )
         boosting = Boosting(rows._replace(targets=sizes), loss, 63, seed, n_jobs)
-        noise = fit_on_all_rows(boosting, [rules], Schedule(200, Stopping(10, 1e-4), None, lambda _: None), 4, 0.0)
+        noise = fit_on_all_rows(
+            boosting, [rules], Schedule(200, Stopping(10, 1e-4), None, lambda _: None), Folds(4, 0, 0.0)
+        )
         assert noise.held is not None and noise.held_predictions is not None
         hints = np.empty(len(places))
         hints[noise.held.rows] = noise.held_predictions[:, 0]

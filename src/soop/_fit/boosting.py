@@ -129,7 +129,7 @@ class Boosting:
         ground, units, patience = self._ground, self._units, schedule.stopping and Patience(schedule.stopping)
         curves = Curves(self.training, held, copy.copy(ground.loss), units, schedule.metric, self._empty, self._n_jobs)
         grown = _run(crew, curves, patience, schedule)
-        n_kept = patience.rounds_kept if patience else crew.n_rounds
+        n_kept = patience.best_round if patience else crew.n_rounds
         if curves.has_diverged(n_kept) or not np.isfinite(crew.scores).all():
             remedy = "Lower it, or raise subsample." if rules.subsample < 1 else "Lower it."
             raise ValueError(f"Boosting diverged at learning_rate={rules.learning_rate:g}. {remedy}")

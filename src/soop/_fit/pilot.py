@@ -80,6 +80,6 @@ def choose_rules(
     column_ladder = _column_counts(columns, n_columns) if tunes_columns else [columns]
     leaf_ladder = [count for count in _LEAF_ROWS if count <= max(1, n_rows // 20)] if tunes_leaves else [leaves]
     for _ in range(3):
-        columns = _descend(column_ladder, columns, functools.partial(error, leaf_rows=leaves))
         leaves = _descend(leaf_ladder, leaves, functools.partial(error, columns))
+        columns = _descend(column_ladder, columns, functools.partial(error, leaf_rows=leaves))
     return rules_for(columns, leaves)

@@ -1,86 +1,67 @@
-"""What boosting's "auto" settings are, given a table's shape, and the fit that chooses the number of rounds."""
+"""What boosting's "auto" settings are for a table of some shape."""
 
-from collections.abc import Sequence
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from soop._fit.boosting import Boosted, Boosting, Schedule
-from soop._fit.stopping import deal_folds, hold_out
-from soop._fit.training_set import TrainingSet
-from soop._fit.units import find_units
-from soop._grow.shallow.state import Rules
-
 FEWEST_ROWS_TO_TUNE = 20
 
 
-class Recipe(NamedTuple):
-    """The first fields are named as the parameters that they stand in for."""
+class Settings(NamedTuple):
+    """Named as the parameters that they stand in for."""
 
     learning_rate: float
+    splitter: str
     max_leaf_nodes: int
+    max_features: int
     min_samples_leaf: int
     l2_regularization: float
-    max_features: int
     max_bins: int
-    subsample: float
-    splitters: tuple[str, ...]  # the one with the lower validation loss wins
-    n_folds: int  # 1 means one fit to find the number of rounds, and another on all rows
+
+
+class Folds(NamedTuple):
+    """With one fold, a fit without it finds the number of rounds, and a second fit takes all the rows."""
+
+    n_folds: int
+    n_raced: int  # of five, on which the candidates are compared
+    share: float  # of the rows, in a lone fold
+
+
+class Recipe(NamedTuple):
+    candidates: tuple[Settings, ...]
+    folds: Folds
     most_rounds: int
 
 
 def plain_recipe(n_rows: int, n_columns: int) -> Recipe:
     """For a given number of rounds."""
-    return Recipe(0.1, 31, int(np.clip(n_rows // 20, 1, 20)), 0.0, n_columns, 255, 1.0, ("best",), 1, 100)
+    settings = Settings(0.1, "best", 31, n_columns, int(np.clip(n_rows // 20, 1, 20)), 0.0, 255)
+    return Recipe((settings,), Folds(1, 1, 0.1), 100)
 
 
 def tuned_recipe(n_rows: int, n_columns: int, n_outputs: int) -> Recipe:
-    """For as many rounds as help."""
-    is_small = n_rows < 10_000
-    share = np.clip(2 / np.sqrt(n_columns), 0.1, 0.5)
-    return Recipe(
-        0.05 if is_small else 0.1,
-        31 if is_small else 63,
-        3 if is_small else 10,
-        1.0,
-        max(1, round(share * n_columns)),
-        255,
-        1.0,
-        ("best", "random") if n_rows < 20_000 else ("best",),
-        5,
-        3000,
-    )
-
-
-def _stage(schedule: Schedule, number: int, n_stages: int) -> Schedule:
-    return schedule._replace(show=lambda share: schedule.show((number + share) / n_stages))
-
-
-def race_on(
-    boosting: Boosting, candidates: Sequence[Rules], schedule: Schedule, validation: TrainingSet | None
-) -> Boosted:
-    fits = (
-        boosting.alone(rules, _stage(schedule, k, len(candidates)), validation) for k, rules in enumerate(candidates)
-    )
-    return min(fits, key=lambda boosted: boosted.loss)
-
-
-def fit_on_all_rows(
-    boosting: Boosting, candidates: Sequence[Rules], schedule: Schedule, n_folds: int, share: float
-) -> Boosted:
-    """Choose the rules and the rounds on held-out rows, which the model still learns from."""
-    training = boosting.training
-    units = find_units(len(training.rows), training.groups, training.labels)
-    if n_folds > 1:
-        folds = deal_folds(units, min(n_folds, len(units.strata)), boosting.seed)
+    """For as many rounds as help. The less a round costs, the more of them and of the folds a table can afford."""
+    n_cells = (n_rows + 1000) * n_columns * n_outputs  # searching the bins costs about as much as that many rows
+    root = math.sqrt(n_columns)
+    few = n_columns if n_columns <= 3 else round(min(max(2 * root, n_columns / 10), n_columns / 2))
+    most = max(round(min(0.7 * n_columns, 6 * root)), few)
+    if n_rows >= 100_000:
+        return Recipe((Settings(0.15, "best", 95, most, 20, 1.0, 255),), Folds(1, 1, max(0.05, 20_000 / n_rows)), 1000)
+    if n_rows >= 10_000 and n_cells > 4_000_000:
+        rate, folds = 0.15, Folds(1, 1, 0.2)
+    elif n_cells > 100_000:
+        rate, folds = 0.1, Folds(6 if n_cells < 2_000_000 and n_rows < 10_000 else 4, 2 if n_rows >= 5000 else 4, 0.2)
     else:
-        folds = hold_out(units, share, boosting.seed).astype(np.intp) - 1
-    n_stages = len(candidates) + (n_folds == 1)
-    fits = (boosting.in_folds(rules, _stage(schedule, k, n_stages), folds) for k, rules in enumerate(candidates))
-    best = min(fits, key=lambda boosted: boosted.loss)
-    if n_folds > 1:
-        return best
-    whole = boosting.alone(
-        best.rules, _stage(Schedule(best.n_rounds, None, None, schedule.show), n_stages - 1, n_stages)
+        rate, folds = 0.05, Folds(8, 2 if n_rows >= 5000 else 5, 0.2)
+    # On a short, wide table the time goes to the bins and not to the rows.
+    n_bins = 63 if n_rows < 10_000 and n_columns * n_outputs > 100 else 255
+    n_leaves = 31 if n_rows < 10_000 else 63
+    candidates = (
+        Settings(rate, "random", n_leaves // 4 + 1, most, 3, 0.5, n_bins),  # for noisy or nearly additive targets
+        Settings(rate, "random", n_leaves, few if n_rows < 10_000 else most, 3, 1.0, n_bins),  # for smooth interactions
+        Settings(
+            rate, "best", n_leaves // 4 + 1 if n_rows < 10_000 else n_leaves, few, 3, 0.5, n_bins
+        ),  # for sharp edges
     )
-    return best._replace(model=whole.model)
+    return Recipe(candidates, folds, int(np.clip(30_000 // n_outputs, 500, 3000)))

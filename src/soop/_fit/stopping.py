@@ -39,7 +39,7 @@ def hold_out(units: Units, share: float, seed: int) -> NDArray[np.bool_]:
 class Stopping(NamedTuple):
     patience: int  # the rounds without progress that end a fit
     tolerance: float  # a round is progress if it takes more than this share off the loss of the last that was
-    overshoot: float = 0.0  # the share by which the rounds that are kept exceed the best one
+    floor: float = 0.0  # and more than this share of the first loss
 
 
 class Patience:
@@ -53,7 +53,8 @@ class Patience:
     def record(self, loss: float) -> None:
         self._losses.append(np.inf if np.isnan(loss) else loss)
         mark = self._losses[self._last_progress]
-        if loss < mark and mark - loss > self._stopping.tolerance * min(abs(mark), abs(loss)):
+        _, tolerance, floor = self._stopping
+        if loss < mark and mark - loss > max(tolerance * min(abs(mark), abs(loss)), floor * abs(self._losses[0])):
             self._last_progress = len(self._losses) - 1
 
     @property
@@ -66,6 +67,5 @@ class Patience:
         return min(self._losses[1:])
 
     @property
-    def rounds_kept(self) -> int:
-        best = int(np.argmin(self._losses[1:])) + 1
-        return min(round(best * (1 + self._stopping.overshoot)), len(self._losses) - 1)
+    def best_round(self) -> int:
+        return int(np.argmin(self._losses[1:])) + 1

@@ -70,6 +70,9 @@ class Custom(Loss):
                 "gradient's sign and the hessian."
             )
 
+    def usual_hessian(self, targets: NDArray[Any]) -> float:
+        return 0.0  # its scale is unknown
+
     def begin(self, outcomes: Outcomes) -> Floats:
         if self._log_loss and self.n_outputs > 1:
             return self._log_loss.begin(outcomes)

@@ -69,6 +69,10 @@ class Loss(ABC):
     def units(self, targets: NDArray[Any], unit: float) -> Units:
         return Units()
 
+    def usual_hessian(self, targets: NDArray[Any]) -> float:
+        """The order of a row's hessian at the start, which is the unit of an automatic L2 term."""
+        return 1.0
+
     @abstractmethod
     def begin(self, outcomes: Outcomes) -> Floats:
         """Take note of the training rows, and return the best constant for each output."""
@@ -180,6 +184,10 @@ class Tweedie(_Curved):
         factor = unit ** (2 - self._power)
         return Units(unit, score_shift=math.log(unit), value=factor, gain=factor, hessian=factor)
 
+    def usual_hessian(self, targets: NDArray[Any]) -> float:
+        """Where most targets are zero, a leaf needs several of the others before it can be trusted."""
+        return float(targets[targets > 0].mean() ** (2 - self._power))
+
     def begin(self, outcomes: Outcomes) -> Floats:
         offsets = np.broadcast_to(outcomes.offset(0), outcomes.targets.shape)
         middle = offsets.mean()
@@ -207,6 +215,9 @@ class LogLoss(_Curved):
         self._n_classes = n_classes
         self.formula, self.link = (formulas.LOGISTIC, "logistic") if n_classes == 2 else (formulas.SOFTMAX, "softmax")
         self.n_outputs = 1 if n_classes == 2 else n_classes
+
+    def usual_hessian(self, targets: NDArray[Any]) -> float:
+        return 2 / self._n_classes
 
     def _as_scores(self, logs: Floats) -> Floats:
         return logs[1:] - logs[0] if self._n_classes == 2 else logs - logs.mean()
