@@ -3,6 +3,7 @@
 python tasks.py example       fit and save two models of a real table
 python tasks.py test [...]    the tests; further arguments go to pytest
 python tasks.py lint          ruff, mypy and import-linter
+python tasks.py docs          write docs/api.md from the docstrings
 python tasks.py bench [...]   soop beside its peers; see --help
 """
 
@@ -18,6 +19,7 @@ TASKS = {
     "example": [["python", "examples/penguins.py"]],
     "test": [["pytest"]],
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]],
+    "docs": [["python", "docs/make_api.py"]],
     "bench": [["--group", "peers", "python", "-m", "benchmarks"]],
 }
 

@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.naive_bayes import GaussianNB
 
 import soop
-from soop.inspection import _diversity, diversity
+from soop.inspection import _pairs, diversity
 
 
 def table(n_classes, seed=0, n_rows=300):
@@ -39,7 +39,7 @@ def predictions(model, X):
     ],
 )
 def test_agrees_with_the_definitions_on_new_rows(model, n_classes, monkeypatch):
-    monkeypatch.setattr(_diversity, "_CELLS_AT_ONCE", 500)
+    monkeypatch.setattr(_pairs, "_CELLS_AT_ONCE", 500)
     model.fit(*table(n_classes))
     X, y = table(n_classes, seed=1)
     found, said = diversity(model, X, y), predictions(model, X)
@@ -68,7 +68,7 @@ def test_agrees_with_the_definitions_on_new_rows(model, n_classes, monkeypatch):
 
 @pytest.mark.parametrize(("kind", "n_classes"), [(soop.RandomForestClassifier, 3), (soop.RandomForestRegressor, 0)])
 def test_training_rows_give_the_figures_of_new_rows(kind, n_classes, monkeypatch):
-    monkeypatch.setattr(_diversity, "_CELLS_AT_ONCE", 50_000)
+    monkeypatch.setattr(_pairs, "_CELLS_AT_ONCE", 50_000)
     X, y = table(n_classes, n_rows=3000)
     model = kind(60, min_samples_leaf=1, random_state=0).fit(X, y)
     found, new = diversity(model, X, y), diversity(model, *table(n_classes, 1, 3000))

@@ -11,7 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import soop
 from soop.inspection import Importance, oob_importance, permutation_importance
-from soop.inspection._importance import shuffled_rows
+from soop.inspection._scoring import shuffled_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*no out-of-bag prediction")
 

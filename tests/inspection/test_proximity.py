@@ -51,7 +51,7 @@ def test_bad_arguments_are_named(messy):
     X, y = messy
     model = soop.DecisionTreeRegressor().fit(X, y)
     for rows, count, message in [
-        (120, 5, "below 120"),
+        (120, 5, "from -120 to 119"),
         (X.iloc[0], 5, r"X.iloc\[\[i\]\]"),
         ([], 5, "rows must be"),
         (0, 120, "only 119 rows"),

@@ -138,7 +138,7 @@ def test_the_result_prints_converts_and_draws(estimator, messy):
     assert last.get_x() + last.get_width() == pytest.approx(totals(result)[-1].flat[-1])
     with pytest.raises(ValueError, match="no output 'other'"):
         result.plot(output="other")
-    with pytest.raises(ValueError, match="below 120"):
+    with pytest.raises(ValueError, match="from -120 to 119"):
         result.plot(row=120)
 
 

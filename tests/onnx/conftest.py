@@ -1,8 +1,5 @@
 """Running an exported model as a user would, with the function that the manual gives."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 import onnx
 import onnxruntime
@@ -10,11 +7,12 @@ import pandas as pd
 import pytest
 from sklearn.base import is_classifier
 
+from tests.manual import ROOT, blocks_of
+
 
 @pytest.fixture(scope="session")
 def make_feed():
-    manual = (Path(__file__).parents[2] / "docs" / "onnx.md").read_text(encoding="utf-8")
-    (block,) = (block for block in re.findall(r"```python\n(.*?)```", manual, re.DOTALL) if "def make_feed" in block)
+    (block,) = (block.text for block in blocks_of(ROOT / "docs" / "onnx.md") if "def make_feed" in block.text)
     exec(block, names := {})
     return names["make_feed"]
 

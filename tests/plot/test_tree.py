@@ -76,7 +76,7 @@ def test_rare_letters_find_an_installed_font():
 
 def test_errors_name_the_remedy(moons):
     model = soop.DecisionTreeRegressor().fit(moons[0], np.arange(150))
-    with pytest.raises(ValueError, match="index must be a whole number from 0 to 0"):
+    with pytest.raises(ValueError, match="index must be an int from -1 to 0"):
         soop.plot.tree(model, 1)
     with pytest.raises(ValueError, match="max_depth must be"):
         soop.plot.tree(model, max_depth=-1)

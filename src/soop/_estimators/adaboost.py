@@ -28,7 +28,6 @@ from soop._fit.adaboost import (
     draw_by_weight,
     first_weights,
     follow_weights,
-    leaf_verdicts,
     run_adaboost,
     voter_of,
     weighted_median,
@@ -38,6 +37,7 @@ from soop._fit.training_set import weighted_rows
 from soop._formats.checks import require
 from soop._formats.documents import read_array
 from soop._model.links import apply_link
+from soop._model.verdicts import leaf_verdicts
 
 _LEARNING_RATE = Parameter("The factor on each member's say.", real("(0, inf)"))
 _CELLS_AT_ONCE = 1 << 20
@@ -122,7 +122,8 @@ class AdaBoost(HasBase):
             return (verdicts_of(member, X, fitted.classes) for member in fitted.members)
         model, table = self._read(X)
         parts = (model.part(tree, tree + 1) for tree in range(model.n_trees))
-        return (leaf_verdicts(part).take(part.leaves(table, self.n_jobs)[:, 0]) for part in parts)
+        n_classes = getattr(self, "n_classes_", 0)
+        return (leaf_verdicts(part, n_classes).take(part.leaves(table, self.n_jobs)[:, 0]) for part in parts)
 
     def staged_sample_weights(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[Floats]:
         """Given the arguments of `fit`, the row weights that each member was fitted under. Each has a sum of 1."""

@@ -140,15 +140,23 @@ class BaggingEnsemble(HasBase, Bagged):
             member, X, classes, getattr(self, "voting", "") == "soft" and hasattr(member, "predict_proba")
         )
 
+    def _in_fit_order(self, X: Any) -> Any:
+        schema = self._fitted.schema
+        X = in_fit_order(X, schema, type(self).__name__)
+        # A frame could not repeat columns as the array in fit did.
+        may_repeat = self.bootstrap_features and schema.columns and not schema.names and not hasattr(X, "tocsr")
+        return np.asanyarray(X) if may_repeat else X
+
+    def _table_of(self, member: int, X: Any) -> Any:
+        """The columns that a member takes, of a table from `_in_fit_order`."""
+        counts = np.bincount(self._columns_of(member), minlength=len(self._fitted.schema.columns))
+        return take(X, None, _columns_among(counts))
+
     def _all_ballots(self, X: Any) -> Iterator[Floats]:
-        fitted = self._fitted
-        X, n_columns = in_fit_order(X, fitted.schema, type(self).__name__), len(fitted.schema.columns)
-        if self.bootstrap_features and n_columns and not fitted.schema.names and not hasattr(X, "tocsr"):
-            X = np.asanyarray(X)  # a frame could not repeat columns as the array in fit did
-        subsets = (_columns_among(np.bincount(columns, minlength=n_columns)) for columns in self.estimators_features_)
+        fitted, X = self._fitted, self._in_fit_order(X)
         return (
-            self._ballots(member, take(X, None, subset), fitted.classes)
-            for member, subset in zip(fitted.members, subsets, strict=True)
+            self._ballots(member, self._table_of(number, X), fitted.classes)
+            for number, member in enumerate(fitted.members)
         )
 
     def _predict(self, X: Any) -> Floats:

@@ -239,13 +239,15 @@ ESTIMATORS: dict[str, Any] = {}
 """The classes that a model file may name."""
 
 
+def check_argument(name: str, value: Any, *forms: Form) -> None:
+    if not any(form.admits(value) for form in forms):
+        raise ValueError(f"{name} must be {Parameter(name, *forms).choices}, not {value!r}.")
+
+
 def check_parameters(estimator: Any) -> None:
     for name, parameter in estimator._parameters.items():
-        value = getattr(estimator, name)
-        if not any(form.admits(value) for form in parameter.forms):
-            raise ValueError(
-                f"The {name!r} parameter of {type(estimator).__name__} must be {parameter.choices}, not {value!r}."
-            )
+        title = f"The {name!r} parameter of {type(estimator).__name__}"
+        check_argument(title, getattr(estimator, name), *parameter.forms)
 
 
 def with_parameters(**own: Parameter) -> Callable[[Class], Class]:
@@ -266,8 +268,7 @@ def with_parameters(**own: Parameter) -> Callable[[Class], Class]:
 
 
 def check_coverage(coverage: Any) -> None:
-    if not real("(0, 1)").admits(coverage):
-        raise ValueError(f"coverage must be a float in (0, 1), such as 0.9, not {coverage!r}.")
+    check_argument("coverage", coverage, real("(0, 1)"))
 
 
 def count_of(value: float, total: int) -> int:

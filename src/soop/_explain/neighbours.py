@@ -58,7 +58,7 @@ def find_nearest(
     size = max(1, _LEAVES_AT_ONCE // model.n_trees)
 
     def leaves_from(table: Table, start: int) -> Leaves:
-        return model.leaves(Table([column[start : start + size] for column in table.columns]), n_jobs)
+        return model.leaves(table.take(slice(start, start + size)), n_jobs)
 
     def compare(offered: Leaves, first_row: int, asked: Leaves, first_query: int) -> None:
         def offer(start: int, stop: int) -> None:

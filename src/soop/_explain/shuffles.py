@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._data.table import Layout, Rows, Table, read_values
-from soop._explain.votes import verdict_in
 from soop._model.model import Floats, Model
 from soop._model.trees import NODES, RECODINGS, SHARES, Trees, goes_right
-from soop._model.walk import _append, _Block, _recode_block, _Walkers
+from soop._model.verdicts import verdict_in
+from soop._model.walk import Block, Walkers, append_walkers, items_at, new_block, read_nodes, recode_block
 from soop._runtime.casts import int64
 from soop._runtime.compiler import inline, kernel, step
-from soop._runtime.simd import LANES, first_lanes, gather, load, reinterpret, splat, store, unzip, where
+from soop._runtime.simd import LANES, first_lanes, load, splat, store, where
 
 # A walker is known by one number: its group, then its row of the block in these low bits.
 _ROW_BITS = 9
@@ -35,32 +35,15 @@ class Judge(NamedTuple):
 
 
 class _Work(NamedTuple):
-    block: _Block
+    block: Block
     groups: Rows  # for each source: its group, shifted past the row bits
+    is_plain: NDArray[np.bool_]  # one item: whether each source is the group of its own number, which saves a gather
     is_read: NDArray[np.bool_]  # for each column
     has_forked: NDArray[np.uint8]  # (groups, rows of the block)
-    strays: _Walkers  # those whose borrowed value went the other way in this pass
-    forks: _Walkers
+    strays: Walkers  # those whose borrowed value went the other way in this pass
+    forks: Walkers
     targets: Floats  # for each row of the block
     errors: Floats  # for each row of the block, with nothing shuffled
-
-
-@inline
-def _read_nodes(words: Floats, walkers: _Walkers, first: int) -> tuple[Any, Any, Any]:
-    sources, links = unzip(reinterpret(gather(words[1:], walkers.places, first, LANES), np.uint32))
-    return gather(words, walkers.places, first, LANES), sources, links
-
-
-@inline
-def _groups_of(sources: Any, at_split: Any, work: _Work) -> Any:
-    store(work.block.indices, 0, where(at_split, sources, 0))
-    return gather(work.groups, work.block.indices, 0, LANES)
-
-
-@inline
-def _values_at(cells: Any, at_split: Any, block: _Block) -> Any:
-    store(block.indices, 0, where(at_split, cells, 0))
-    return gather(block.values, block.indices, 0, LANES)
 
 
 @step
@@ -74,9 +57,9 @@ def _keep_first_strays(n_strays: int, n_forks: int, work: _Work) -> int:
 
 
 @inline
-def _descend(words: Floats, walkers: _Walkers, n_walkers: int, are_forks: bool, work: _Work) -> int:
+def _descend(words: Floats, walkers: Walkers, n_walkers: int, are_forks: bool, work: _Work) -> int:
     """Take walkers to their leaves, into `block.finished`, and return the number of forks noted on the way."""
-    block, unfinished = work.block, work.block.unfinished
+    block, unfinished, is_plain = work.block, work.block.unfinished, work.is_plain[0]
     for i in range(n_walkers):
         unfinished.rows[i], unfinished.places[i] = walkers.rows[i], walkers.places[i]
     n_finished = n_forks = 0
@@ -85,19 +68,22 @@ def _descend(words: Floats, walkers: _Walkers, n_walkers: int, are_forks: bool, 
         n_kept = n_strays = 0
         for first in range(0, n_walkers, LANES):
             these, places = load(unfinished.rows, first, LANES), load(unfinished.places, first, LANES)
-            thresholds, sources, links = _read_nodes(words, unfinished, first)
+            thresholds, sources, links = read_nodes(words, unfinished, first)
             inside = first_lanes(n_walkers - first)
             at_split, lefts = inside & (links != 0), links & ~1
-            groups = _groups_of(sources, at_split, work)
+            groups = sources << _ROW_BITS if is_plain else items_at(work.groups, sources, at_split, block)
             cells = sources * block.values.shape[1] + (these & _ROW_MASK)
             if are_forks:
                 cells = where(groups == (these & ~_ROW_MASK), cells + 1, cells)
-            children = where(goes_right(_values_at(cells, at_split, block), thresholds, links), lefts + 2, lefts)
+            values = items_at(block.values, cells, at_split, block)
+            children = where(goes_right(values, thresholds, links), lefts + 2, lefts)
             if not are_forks:
-                others = where(goes_right(_values_at(cells + 1, at_split, block), thresholds, links), lefts + 2, lefts)
-                n_strays = _append(work.strays, n_strays, groups | these, others, at_split & (others != children))
-            n_finished = _append(block.finished, n_finished, these, places, inside & (links == 0))
-            n_kept = _append(unfinished, n_kept, these, children, at_split)
+                borrowed = items_at(block.values, cells + 1, at_split, block)
+                others = where(goes_right(borrowed, thresholds, links), lefts + 2, lefts)
+                is_astray = at_split & (others != children)
+                n_strays = append_walkers(work.strays, n_strays, groups | these, others, is_astray)
+            n_finished = append_walkers(block.finished, n_finished, these, places, inside & (links == 0))
+            n_kept = append_walkers(unfinished, n_kept, these, children, at_split)
         n_walkers, n_forks = n_kept, _keep_first_strays(n_strays, n_forks, work)
     return n_forks
 
@@ -106,7 +92,7 @@ def _descend(words: Floats, walkers: _Walkers, n_walkers: int, are_forks: bool, 
 def _error_in(leaf: Any, shares: NDArray[Any], target: float, judge: Judge) -> float:
     """For classes, a squared error is half the squared distance of the probabilities from the truth."""
     if judge.counts_mistakes or (judge.n_classes > 2 and leaf.source >= 0):
-        return (verdict_in(leaf, shares, judge.n_classes) != target) * 1.0
+        return (verdict_in(leaf, shares, judge.n_classes, 0.5) != target) * 1.0
     if judge.n_classes <= 2:
         return (leaf.value - target) ** 2 if judge.n_classes != 1 else 0.0
     error = 0.5
@@ -118,8 +104,10 @@ def _error_in(leaf: Any, shares: NDArray[Any], target: float, judge: Judge) -> f
 @step
 def _note_sources(trees: Trees, tree: int, group_of: Rows, work: _Work) -> None:
     n_columns = len(group_of)
+    work.is_plain[0] = trees.starts[tree, RECODINGS] == trees.starts[tree + 1, RECODINGS]
     for column in range(n_columns):
         work.groups[column], work.is_read[column] = group_of[column] << _ROW_BITS, False
+        work.is_plain[0] &= group_of[column] == column
     for node in trees.nodes[trees.starts[tree, NODES] : trees.starts[tree + 1, NODES]]:
         work.is_read[node.source if (node.link != 0) & (node.source < n_columns) else n_columns] = True
     recodings = trees.recodings[trees.starts[tree, RECODINGS] : trees.starts[tree + 1, RECODINGS]]
@@ -140,7 +128,7 @@ def _add_block(trees: Trees, words: Floats, tree: int, n_rows: int, judge: Judge
         work.errors[row] = _error_in(nodes[finished.places[i] // 2], shares, work.targets[row], judge)
     for first in range(0, n_forks, _FORKS_AT_ONCE):
         count = min(_FORKS_AT_ONCE, n_forks - first)
-        _descend(words, _Walkers(forks.rows[first:], forks.places[first:]), count, True, work)
+        _descend(words, Walkers(forks.rows[first:], forks.places[first:]), count, True, work)
         for i in range(count):
             group, row = finished.rows[i] >> _ROW_BITS, finished.rows[i] & _ROW_MASK
             error = _error_in(nodes[finished.places[i] // 2], shares, work.targets[row], judge)
@@ -167,7 +155,7 @@ def _add_rises(
         for column in range(len(layout)):
             if work.is_read[column]:
                 read_values(layout, column, rows, work.block.values[column])
-        _recode_block(trees, tree, len(layout), len(rows), work.block)
+        recode_block(trees, tree, len(layout), len(rows), work.block)
         for row in range(len(rows) - 1):
             work.targets[row] = judge.targets[rows[row]]
         _add_block(trees, words, tree, len(rows) - 1, judge, work, rises)
@@ -185,16 +173,14 @@ class Shuffler:
     def _new_work(self) -> _Work:
         n_sources = self._table.n_columns + int(np.diff(self._trees.starts[:, RECODINGS]).max())
         n_rows = min(_MOST_ROWS, max(LANES, _CELLS_A_BLOCK // n_sources))
-        # An odd number of cache lines keeps the columns out of each other's cache sets.
-        values = np.zeros((n_sources, (n_rows // LANES + 2) * LANES + 8))
-        rows, chosen, indices, *lines = np.empty((9, _FORKS_AT_ONCE + LANES), np.uint32)
         return _Work(
-            block=_Block(values, rows, chosen, indices, _Walkers(*lines[:2]), _Walkers(*lines[2:4])),
+            block=new_block(n_sources, n_rows + 1, _FORKS_AT_ONCE),
             groups=np.zeros(n_sources, np.uint32),
+            is_plain=np.zeros(1, bool),
             is_read=np.zeros(self._table.n_columns + 1, bool),  # the spare item saves a branch
             has_forked=np.zeros((self._n_groups, n_rows), np.uint8),
-            strays=_Walkers(*lines[4:]),
-            forks=_Walkers(*np.empty((2, self._n_groups * n_rows + 1), np.uint32)),
+            strays=Walkers(*np.empty((2, n_rows + LANES), np.uint32)),
+            forks=Walkers(*np.empty((2, self._n_groups * n_rows + 1), np.uint32)),
             targets=np.empty(n_rows),
             errors=np.empty(n_rows),
         )

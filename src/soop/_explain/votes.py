@@ -1,43 +1,13 @@
-"""What each tree of a forest votes for, and how often two voters differ."""
+"""How often two voters differ."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from soop._model.model import Floats, Model
-from soop._model.trees import NODES, SHARES, Trees
+from soop._model.model import Floats
 from soop._runtime.casts import int32
-from soop._runtime.compiler import inline, kernel
-
-
-@inline
-def verdict_in(leaf: Any, shares: NDArray[Any], n_classes: int) -> float:
-    """What a forest's tree predicts from a leaf: a number, or the code of a class."""
-    if n_classes <= 2:
-        return (leaf.value > 0.5) * 1.0 if n_classes == 2 else 0.0 if n_classes else leaf.value
-    if leaf.source >= 0:
-        return leaf.source
-    winner = ~leaf.source
-    for index in range(winner + 1, winner + int(leaf.value)):
-        winner = index if shares[index].value > shares[winner].value else winner
-    return shares[winner].output
-
-
-@kernel
-def _fill_verdicts(trees: Trees, n_classes: int, out: Floats) -> None:
-    for tree in range(len(trees.starts) - 1):
-        shares = trees.shares[trees.starts[tree, SHARES] :]
-        for node in range(trees.starts[tree, NODES], trees.starts[tree + 1, NODES]):
-            if not trees.nodes[node].link:
-                out[node] = verdict_in(trees.nodes[node], shares, n_classes)
-
-
-def forest_verdicts(model: Model, n_classes: int) -> Floats:
-    """For each node that is a leaf, the number or the code of the class that it predicts."""
-    verdicts = np.zeros(len(model.trees.nodes))
-    _fill_verdicts(model.trees, n_classes, verdicts)
-    return verdicts
+from soop._runtime.compiler import kernel
 
 
 @kernel

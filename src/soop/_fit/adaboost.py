@@ -14,6 +14,7 @@ from soop._grow.bags import whole_table
 from soop._grow.deep.state import Rules
 from soop._model.model import Model
 from soop._model.trees import NODES, Trees, join_trees, tree_of
+from soop._model.verdicts import leaf_verdicts
 from soop._runtime.random import Stream, uniforms
 from soop._runtime.threads import run_tasks
 
@@ -115,14 +116,6 @@ def weighted_median(predictions: Floats, says: Floats) -> Floats:
     return predictions[rows, order[rows, (below >= below[:, -1:] / 2).argmax(axis=1)]]
 
 
-def leaf_verdicts(model: Model) -> Floats:
-    """For each leaf of trees that vote, the number or the code of the class that it predicts."""
-    nodes = model.trees.nodes
-    if len(model.offset) > 1:
-        return nodes["source"].astype(np.float64)
-    return (nodes["value"] > 0).astype(np.float64) if model.width == 2 else np.ascontiguousarray(nodes["value"])
-
-
 class TreeLearner:
     """Grows AdaBoost's trees from one ranking of the table."""
 
@@ -141,14 +134,15 @@ class TreeLearner:
         run_tasks(lambda *_: grown.append(join_trees([nursery.grow(number, 1, 0)])), 1, 1, nursery.gate, stay_free)
         model = nursery.average(grown[0])
         leaves = model.leaves(training.table, 1)[:, 0]
-        return grown[0], leaf_verdicts(model).take(leaves if n_rows == len(leaves) else leaves[training.rows])
+        verdicts = leaf_verdicts(model, training.n_classes)
+        return grown[0], verdicts.take(leaves if n_rows == len(leaves) else leaves[training.rows])
 
     def combine(self, members: list[Trees], says: Floats) -> Model:
         """For classes, the weighted vote. For numbers just the trees, since a median is not a sum."""
         mean = self._nursery.average(join_trees(members))
         if not self._training.n_classes:
             return mean
-        nodes, signs = mean.trees.nodes, 2 * leaf_verdicts(mean) - 1 if mean.width == 2 else 1
+        nodes, signs = mean.trees.nodes, 2 * leaf_verdicts(mean, 2) - 1 if mean.width == 2 else 1
         nodes["value"] = np.where(nodes["link"] == 0, says[tree_of(mean.trees, NODES)] * signs, nodes["value"])
         return Model(
             mean.trees, mean.n_codes, mean.offset, "double logistic" if mean.width == 2 else "double softmax", False

@@ -46,20 +46,27 @@ _FEWEST_ROWS = 8  # for vectors to pay
 _MOST_RECODINGS = 64  # in a tree, for it to pay to recode every row ahead
 
 
-class _Walkers(NamedTuple):
+class Walkers(NamedTuple):
     """Rows of the block, and twice the index of the node that each is at."""
 
     rows: Rows
     places: Rows
 
 
-class _Block(NamedTuple):
+class Block(NamedTuple):
     values: Floats  # (sources, rows): the table's columns, then the current tree's recodings
     rows: Rows  # their numbers in the table
     chosen: Rows  # the rows of the block that the current tree is applied to
     indices: Rows
-    unfinished: _Walkers
-    finished: _Walkers
+    unfinished: Walkers
+    finished: Walkers
+
+
+def new_block(n_sources: int, n_rows: int, n_walkers: int) -> Block:
+    # An odd number of cache lines keeps the columns out of each other's cache sets.
+    padded = (n_rows + LANES - 1) // LANES * LANES + LANES + 8
+    rows, chosen, indices, *lines = np.empty((7, max(padded, n_walkers + LANES)), np.uint32)
+    return Block(np.empty((n_sources, padded)), rows, chosen, indices, Walkers(*lines[:2]), Walkers(*lines[2:]))
 
 
 class Results(NamedTuple):
@@ -77,7 +84,7 @@ def _positions_of(trees: Trees, tree: int, number: int) -> tuple[int, NDArray[np
 
 
 @step
-def _descend_singly(trees: Trees, tree: int, n_columns: int, rows: Rows, block: _Block) -> None:
+def _descend_singly(trees: Trees, tree: int, n_columns: int, rows: Rows, block: Block) -> None:
     nodes = trees.nodes[trees.starts[tree, NODES] :]
     for i in range(len(rows)):
         index = 0
@@ -94,7 +101,7 @@ def _descend_singly(trees: Trees, tree: int, n_columns: int, rows: Rows, block: 
 
 
 @step
-def _recode_block(trees: Trees, tree: int, n_columns: int, n_rows: int, block: _Block) -> None:
+def recode_block(trees: Trees, tree: int, n_columns: int, n_rows: int, block: Block) -> None:
     for number in range(trees.starts[tree + 1, RECODINGS] - trees.starts[tree, RECODINGS]):
         column, positions = _positions_of(trees, tree, number)
         codes, out = block.values[column], block.values[n_columns + number]
@@ -106,14 +113,27 @@ def _recode_block(trees: Trees, tree: int, n_columns: int, n_rows: int, block: _
 
 
 @inline
-def _append(walkers: _Walkers, size: int, rows: Any, places: Any, mask: Any) -> int:
+def append_walkers(walkers: Walkers, size: int, rows: Any, places: Any, mask: Any) -> int:
     store_chosen(walkers.rows, size, rows, as_bits(mask))
     return store_chosen(walkers.places, size, places, as_bits(mask))
 
 
+@inline
+def read_nodes(words: Floats, walkers: Walkers, first: int) -> tuple[Any, Any, Any]:
+    """A vector of walkers' thresholds, sources and links. `words` is a tree's nodes, each as two 64-bit words."""
+    sources, links = unzip(reinterpret(gather(words[1:], walkers.places, first, LANES), np.uint32))
+    return gather(words, walkers.places, first, LANES), sources, links
+
+
+@inline
+def items_at(array: NDArray[Any], indices: Any, mask: Any, block: Block) -> Any:
+    """The items at a vector of flat indices, of which only those in `mask` need be valid."""
+    store(block.indices, 0, where(mask, indices, 0))
+    return gather(array, block.indices, 0, LANES)
+
+
 @step
-def _descend_together(words: Floats, rows: Rows, block: _Block) -> None:
-    """`words` is a tree's nodes as 64-bit words: a node's value, then its source and link."""
+def _descend_together(words: Floats, rows: Rows, block: Block) -> None:
     unfinished, roots = block.unfinished, splat(np.uint32(0), LANES)
     n_unfinished, n_finished = len(rows), 0
     for i in range(n_unfinished):
@@ -123,20 +143,19 @@ def _descend_together(words: Floats, rows: Rows, block: _Block) -> None:
         n_kept = 0
         for first in range(0, n_unfinished, LANES):
             these, places = load(unfinished.rows, first, LANES), load(unfinished.places, first, LANES)
-            thresholds = gather(words, unfinished.places, first, LANES)
-            sources, links = unzip(reinterpret(gather(words[1:], unfinished.places, first, LANES), np.uint32))
+            thresholds, sources, links = read_nodes(words, unfinished, first)
             inside = first_lanes(n_unfinished - first)
             at_split = inside & (links != 0)
-            store(block.indices, 0, where(at_split, sources * block.values.shape[1] + these, 0))
-            is_right = goes_right(gather(block.values, block.indices, 0, LANES), thresholds, links)
+            values = items_at(block.values, sources * block.values.shape[1] + these, at_split, block)
+            is_right = goes_right(values, thresholds, links)
             lefts = links & ~1
-            n_finished = _append(block.finished, n_finished, these, places, inside & (links == 0))
-            n_kept = _append(unfinished, n_kept, these, where(is_right, lefts + 2, lefts), at_split)
+            n_finished = append_walkers(block.finished, n_finished, these, places, inside & (links == 0))
+            n_kept = append_walkers(unfinished, n_kept, these, where(is_right, lefts + 2, lefts), at_split)
         n_unfinished = n_kept
 
 
 @step
-def _add_leaves(trees: Trees, tree: int, finished: _Walkers, n_finished: int, sums: Floats) -> None:
+def _add_leaves(trees: Trees, tree: int, finished: Walkers, n_finished: int, sums: Floats) -> None:
     nodes, shares = trees.nodes[trees.starts[tree, NODES] :], trees.shares[trees.starts[tree, SHARES] :]
     for i in range(n_finished):
         row, leaf = finished.rows[i], nodes[finished.places[i] // 2]
@@ -160,12 +179,12 @@ def _choose_rows(tree: int, start: int, n_rows: int, in_bag: NDArray[np.uint8], 
 
 @step
 def _walk_tree(
-    trees: Trees, words: Floats, tree: int, n_columns: int, start: int, n_rows: int, block: _Block, results: Results
+    trees: Trees, words: Floats, tree: int, n_columns: int, start: int, n_rows: int, block: Block, results: Results
 ) -> None:
     n_recodings = trees.starts[tree + 1, RECODINGS] - trees.starts[tree, RECODINGS]
     together = n_rows >= _FEWEST_ROWS and n_recodings <= len(block.values) - n_columns
     if together:
-        _recode_block(trees, tree, n_columns, n_rows, block)
+        recode_block(trees, tree, n_columns, n_rows, block)
     n_chosen = _choose_rows(tree, start, n_rows, results.tally.in_bag, block.chosen)
     for first in range(0, n_chosen, _ROWS_AT_ONCE):
         rows = block.chosen[first : min(first + _ROWS_AT_ONCE, n_chosen)]
@@ -190,7 +209,7 @@ def _walk(
     trees: Trees,
     words: Floats,
     span: tuple[int, int, int],
-    block: _Block,
+    block: Block,
     results: Results,
 ) -> None:
     """`span` is the start, the stop and the step of the blocks' rows."""
@@ -221,9 +240,5 @@ class Walker:
 
     def run(self, table: Table, start: int, stop: int, results: Results) -> None:
         n_rows = min(stop - start, _MOST_ROWS, max(_FEWEST_ROWS, 500_000 // self._n_sources))
-        # An odd number of cache lines keeps the columns out of each other's cache sets.
-        padded = (n_rows + LANES - 1) // LANES * LANES + LANES + 8
-        rows, chosen, indices, *lines = np.empty((7, padded), np.uint32)
-        values = np.empty((self._n_sources, padded))
-        block = _Block(values, rows, chosen, indices, _Walkers(*lines[:2]), _Walkers(*lines[2:]))
+        block = new_block(self._n_sources, n_rows, n_rows)
         _walk(table.layout, self._columns, self._trees, self._words, (start, stop, n_rows), block, results)

@@ -8,20 +8,18 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier, is_regressor
 
 from soop._data.passing import indexable, outline, take
-from soop._data.targets import read_groups, read_labels, read_numbers, read_truth
-from soop._drawing.style import GREY, colour, prepare_axes
+from soop._data.targets import read_groups, read_labels
+from soop._drawing.style import GREY, chart, colour, prepare_axes
 from soop._estimators.bag_options import choose_bags
 from soop._estimators.base import Floats, Given
 from soop._estimators.members import ballots_of, fit_on_rows, seeded_copy, takes_weights
-from soop._estimators.parameters import Parameter, integer
+from soop._estimators.parameters import check_argument, integer
 from soop._grow.bags import bag_counts
-from soop.inspection._results import Result
-from soop.inspection._scoring import check_argument, check_loss, name_of_error, residuals_of, seed_of
+from soop.inspection._results import Result, number_text
+from soop.inspection._scoring import check_loss, name_of_error, read_scored_truth, residuals_of, seed_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_N_REPEATS = Parameter("The number of fits.", integer(2))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -52,6 +50,7 @@ class BiasVariance(Result):
         parts = ["error", "bias", "variance"] + ["unbiased_variance", "biased_variance"] * (self.loss == "zero_one")
         return {"part": parts, "value": [getattr(self, part) for part in parts]}
 
+    @chart
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the parts as bars, each starting where the last ended, which add up to the error."""
         steps = {"bias and noise": self.bias, "variance": self.variance}
@@ -67,7 +66,7 @@ class BiasVariance(Result):
         )
         for position, (bar, size) in enumerate(zip(bars, [*sizes, self.error], strict=True)):
             end = max(bar.get_x(), bar.get_x() + size)
-            ax.annotate(f"{size:.4g}", (end, position), (4, 0), textcoords="offset points", va="center")
+            ax.annotate(number_text(size, 4), (end, position), (4, 0), textcoords="offset points", va="center")
         ax.set(xlabel=self.measure, title=self.estimator_name, ylim=(len(sizes) + 0.6, -0.6))
         ax.set_xlim(0, 1.2 * (self.bias + self.unbiased_variance) or 1)
         ax.locator_params(axis="x", nbins=5)
@@ -99,15 +98,15 @@ def bias_variance(
     has_classes = is_classifier(estimator)
     loss = loss or ("zero_one" if has_classes else "squared_error")
     check_loss(loss, estimator, has_classes)
-    check_argument("n_repeats", n_repeats, _N_REPEATS)
+    check_argument("n_repeats", n_repeats, integer(2))
     X = indexable(X)
     source = outline(X)
     n_rows = source.n_rows
-    classes, targets = read_labels(y, "y", n_rows) if has_classes else (None, read_numbers(y, "y", n_rows))
+    classes, targets = read_labels(y, "y", n_rows) if has_classes else (None, read_scored_truth(y, None, n_rows))
     given = Given(source, targets, None, classes, None, seed_of(random_state), read_groups(groups, n_rows))
     bagging = choose_bags(given, bootstrap=True, max_samples=None)
     asked = X if X_test is None else indexable(X_test)
-    truth = targets if X_test is None else read_truth(y_test, classes, outline(asked).n_rows, "y_test")
+    truth = targets if X_test is None else read_scored_truth(y_test, classes, outline(asked).n_rows, "y_test")
 
     n_fits, errors, sums = np.zeros(len(truth)), np.zeros(len(truth)), np.zeros((len(truth), given.n_classes or 1))
     for repeat in range(n_repeats):

@@ -4,29 +4,28 @@ Every grid value is that of some row of the table, its *donor*. So it needs no c
 type, and members of any kind get a table like the one that they were fitted on.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from soop._data.passing import indexable, take
+from soop._data.passing import indexable
 from soop._data.schema import position_of
 from soop._data.source import open_table
 from soop._data.table import Table
-from soop._estimators.adaboost import AdaBoostRegressor
+from soop._drawing.style import chart
 from soop._estimators.base import Floats
-from soop._estimators.members import ballots_of
+from soop._estimators.parameters import NONE, check_argument, integer
 from soop.inspection._dependence_charts import draw_curves, draw_map
+from soop.inspection._grafts import Positions, graft, prepare_to_ask, take_rows
 from soop.inspection._results import Result
-from soop.inspection._subjects import Feature, fitted_state, output_names, output_position, read_features, require_count
+from soop.inspection._scoring import seed_of, shuffled_rows
+from soop.inspection._subjects import Feature, fitted_state, output_names, output_position, read_features
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-Positions = NDArray[np.intp]
 
 _CELLS_AT_ONCE = 1 << 21
 _MOST_CURVES = 8
@@ -45,6 +44,7 @@ class PartialDependence(Result):
 
     @property
     def columns(self) -> list[str]:
+        """The names of the one or two columns."""
         return [grid.name for grid in self._grids]
 
     @property
@@ -75,6 +75,7 @@ class PartialDependence(Result):
     def _shown(self) -> dict[str, Any]:
         return self._table(Feature.texts)
 
+    @chart
     def plot(self, ax: "Axes | None" = None, *, output: Any = None, individual: bool = True) -> "Axes":
         """The mean over thin individual curves; for two columns, a curve for each of a few values, or a heat map.
 
@@ -127,44 +128,8 @@ def _choose_donors(feature: Feature, n_points: int) -> Positions:
     return np.append(known[firsts[np.sort(chosen)]], np.flatnonzero(gaps)[:1])
 
 
-def _graft(X: Any, rows: Positions, donors: dict[int, Positions]) -> Any:
-    """Some rows of a table, in which some columns are taken from other rows."""
-    table = take(X, rows)
-    for column, others in donors.items():
-        if isinstance(X, np.ndarray):
-            key = X.dtype.names[column] if X.dtype.names else np.s_[:, column]
-            table[key] = X[key][others]
-        elif hasattr(X, "iloc"):
-            table = table.reset_index(drop=True)
-            table.isetitem(column, X.iloc[others, column].reset_index(drop=True))
-        else:
-            frame = nw.from_native(X)
-            table = nw.from_native(table).with_columns(frame.get_column(frame.columns[column])[others]).to_native()
-    return table
-
-
-def _predictor(model: Any, X: Any, places: Sequence[int]) -> Callable[[Positions, dict[int, Positions]], Floats]:
-    """From rows, and donors for some columns of the fit, to predictions of shape (rows, outputs).
-
-    `places` are the positions in X of the fit's columns. A model with trees has X encoded just once.
-    """
-    classes = model._fitted.classes
-    if model._fitted.model is None or isinstance(model, AdaBoostRegressor):
-        is_soft = hasattr(model, "predict_proba")
-
-        def predict(rows: Positions, donors: dict[int, Positions]) -> Floats:
-            grafted = _graft(X, rows, {places[column]: own for column, own in donors.items()})
-            return ballots_of(model, grafted, classes, is_soft)
-
-        return predict
-    trees, table = model._read(X)
-    return lambda rows, donors: trees.predict(
-        Table([column[donors.get(position, rows)] for position, column in enumerate(table.columns)]), model.n_jobs
-    )
-
-
 def partial_dependence(
-    model: Any, X: Any, columns: Any, *, n_points: int = 25, max_rows: int | None = 500, random_state: int | None = 0
+    model: Any, X: Any, columns: Any, *, n_points: int = 25, max_rows: int | None = 500, random_state: Any = 0
 ) -> PartialDependence:
     """The mean prediction, or probabilities, over rows of X as one or two `columns` take each value of a grid.
 
@@ -177,20 +142,23 @@ def partial_dependence(
     positions = [position_of(key, schema.names, len(schema.columns), "columns") for key in keys]
     if len(positions) not in (1, 2) or len(set(positions)) < len(positions):
         raise ValueError(f"columns must be one column or two different ones, not {columns!r}.")
-    require_count(n_points, "n_points", 2)
+    check_argument("n_points", n_points, integer(2))
+    check_argument("max_rows", max_rows, integer(1), NONE)
     source, name = open_table(X), type(model).__name__
-    n_rows = source.n_rows
-    require_count(n_rows if max_rows is None else max_rows, "max_rows")
-    rows = np.sort(np.random.default_rng(random_state).choice(n_rows, min(n_rows, max_rows or n_rows), replace=False))
+    rows = np.sort(shuffled_rows(np.arange(source.n_rows), seed_of(random_state))[:max_rows])
 
-    predict = _predictor(model, indexable(X), schema.find_columns(source, name))
+    table, predict = prepare_to_ask(model, indexable(X), fitted.classes)
+    places = range(len(schema.columns)) if isinstance(table, Table) else schema.find_columns(source, name)
     features = read_features(schema, source, positions, name)
     donors = [_choose_donors(feature, n_points) for feature in features]
     shape = (len(rows), *map(len, donors))
     n_cases, size, parts = int(np.prod(shape)), max(1, _CELLS_AT_ONCE // source.n_columns), []
     for start in range(0, n_cases, size):
         row, *points = np.unravel_index(np.arange(start, min(start + size, n_cases)), shape)
-        parts.append(predict(rows[row], {j: own[at] for j, own, at in zip(positions, donors, points, strict=True)}))
+        cases = take_rows(table, rows[row])
+        for position, own, at in zip(positions, donors, points, strict=True):
+            cases = graft(cases, [places[position]], table, own[at])
+        parts.append(predict(cases))
     n_outputs = parts[0].shape[1]
     individual = np.concatenate(parts).reshape(shape if n_outputs == 1 else (*shape, n_outputs))
     scale = "prediction" if fitted.classes is None else "probability"

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from soop._drawing.style import GREY, colour, literal, prepare_axes
+from soop._drawing.style import GREY, colour, literal, prepare_axes, some_rows
 from soop._estimators.base import Floats
 from soop.inspection._subjects import GAP, Feature
 
@@ -69,7 +69,7 @@ def draw_curves(
     places = _lay_out(ax, grid)
     joined = ~np.isnan(grid.numbers) & (grid.kind != "category")
     if individual is not None:
-        thin = individual[np.random.default_rng(0).permutation(len(individual))[:_MOST_THIN_CURVES]]
+        thin = individual[some_rows(len(individual), _MOST_THIN_CURVES)]
         ax.plot(places[joined], thin[:, joined].T, color=GREY, alpha=0.25, linewidth=0.6)
         spread = np.linspace(-1, 1, len(thin))[:, None] * (0.03 * np.ptp(places) if joined.any() else 0.2)
         ax.scatter(places[~joined] + spread, thin[:, ~joined], s=6, color=GREY, alpha=0.4, linewidths=0)

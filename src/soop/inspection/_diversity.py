@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from soop._data.targets import read_truth
-from soop._drawing.style import GREY, colour, literal, prepare_axes
+from soop._data.passing import indexable
+from soop._drawing.style import GREY, chart, colour, literal, prepare_axes
 from soop._estimators.bagged import Bagged
 from soop._estimators.base import Floats
-from soop._explain.votes import count_differences
-from soop.inspection._results import Result
+from soop.inspection._pairs import compare_pairs, ratio, weighted_mean
+from soop.inspection._results import Result, number_text
+from soop.inspection._scoring import read_scored_truth
 from soop.inspection._voters import voters_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_CELLS_AT_ONCE = 1 << 21
 _MOST_NAMES_DRAWN = 12
 
 
@@ -35,11 +35,11 @@ class Diversity(Result):
     disagreement: float  # the share of rows on which two members differ; for regressors, the mean squared difference
     error_bound: float | None  # Breiman's, on the error rate of the vote
     members: list[Any]  # names, or else numbers
-    weights: Floats
-    strengths: Floats
+    weights: Floats  # the members' say, with a sum of 1
+    strengths: Floats  # for each member
     correlation_matrix: Floats
     disagreement_matrix: Floats
-    n_rows: int
+    n_rows: int  # that were judged
     is_training_data: bool  # only forests and bagging can tell
     is_out_of_bag: bool
     is_bagged: bool  # whether more members of the same kind could be drawn
@@ -66,7 +66,7 @@ class Diversity(Result):
         figures = {name: getattr(self, name) for name in ("strength", "correlation", "disagreement", "error_bound")}
         lines = [
             f"Diversity of {len(self.members):,} members on {self.n_rows:,} {rows}",
-            ", ".join(f"{name} {value:.4g}" for name, value in figures.items() if value is not None),
+            ", ".join(f"{name} {number_text(value, 4)}" for name, value in figures.items() if value is not None),
         ]
         gain = f"More members could remove {self.remaining_gain:.1%} of the ensemble's variance"
         return "\n".join(lines + [gain] * self.is_bagged)
@@ -77,8 +77,8 @@ class Diversity(Result):
             "member": self.members,
             "weight": self.weights,
             "strength": self.strengths,
-            "correlation": _mean(self.correlation_matrix, others, axis=1),
-            "disagreement": _mean(self.disagreement_matrix, others, axis=1),
+            "correlation": weighted_mean(self.correlation_matrix, others, axis=1),
+            "disagreement": weighted_mean(self.disagreement_matrix, others, axis=1),
         }
 
     def _shown(self) -> dict[str, Any]:
@@ -88,6 +88,7 @@ class Diversity(Result):
         sizes = [*(size for size in (1, 3, 10, 30, 100, 300) if size < count), count, 10 * count, np.inf]
         return {"members": sizes, "variance": self.variance_at(sizes)}
 
+    @chart
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the ensemble's variance against the number of members; for bagged models, beyond their own."""
         ax, count = prepare_axes(ax), len(self.members)
@@ -102,6 +103,7 @@ class Diversity(Result):
         ax.legend(frameon=False)
         return ax
 
+    @chart
     def plot_disagreement(self, ax: "Axes | None" = None) -> "Axes":
         """Draw how much each pair of members differs."""
         ax, matrix = prepare_axes(ax, 5.4, 4.2), self.disagreement_matrix
@@ -125,69 +127,34 @@ def diversity(model: Any, X: Any, y: Any) -> Diversity:
     Given the training data of a model with bags, each member is judged on the rows that it left out. Other models
     need held-out rows, or their members will seem stronger than they are.
     """
-    voters = voters_of(model, X)
-    n_members, n_rows, classes = len(voters.names), voters.n_rows, model._fitted.classes
+    voters, n_classes = voters_of(model, X), getattr(model, "n_classes_", 0)
     if np.count_nonzero(voters.weights) < 2:
         raise ValueError(f"Diversity takes two members that have a say, but this {type(model).__name__} has one.")
-    truth, is_training_data = (
-        read_truth(y, classes, n_rows),
-        isinstance(model, Bagged) and model._is_training_data(X, y),
-    )
-    out_of_bag = _out_of_bag_bits(model, n_rows) if is_training_data else None
-    # For each pair, sums over the rows that both are judged on; `sums` and `squares` are of the first one's outcomes.
-    counts, sums, squares, products, differences = np.zeros((5, n_members, n_members))
-    total_margin, n_judged = 0.0, 0
-    size = max(_CELLS_AT_ONCE // max(n_members, getattr(model, "n_classes_", 0)) // 8, 1) * 8
-    for start in range(0, n_rows, size):
-        stop = min(start + size, n_rows)
-        verdicts = voters.verdicts(start, stop)
-        judged = np.ones_like(verdicts)
-        if out_of_bag is not None:
-            judged[:] = np.unpackbits(out_of_bag[:, start // 8 :], axis=1, count=stop - start).T
-        says = judged * voters.weights
-        if classes is None:
-            outcomes = (verdicts - truth[start:stop, None]) * judged
-        else:
-            outcomes = _raw_margins(verdicts.astype(np.intp), truth[start:stop], says, len(classes)) * judged
-            differences += count_differences(np.where(judged, verdicts, np.nan))
-            total_margin += np.nansum(_mean(outcomes, says, axis=1))
-        n_judged += int(says.any(axis=1).sum())
-        counts += judged.T @ judged
-        sums += outcomes.T @ judged
-        squares += np.square(outcomes).T @ judged
-        products += outcomes.T @ outcomes
-
-    pairs = np.outer(voters.weights, voters.weights) * counts * (1 - np.eye(n_members))
-    if not pairs.any():
+    truth = read_scored_truth(y, model._fitted.classes, voters.n_rows)
+    is_training_data = isinstance(model, Bagged) and model._is_training_data(indexable(X), y)
+    out_of_bag = _out_of_bag_bits(model, voters.n_rows) if is_training_data else None
+    pairs, says = compare_pairs(voters, truth, n_classes, out_of_bag), np.outer(voters.weights, voters.weights)
+    weights = says * pairs.counts * (1 - np.eye(len(says)))
+    if not weights.any():
         raise ValueError("No two members left out the same row, so they cannot be compared. Pass held-out rows.")
-    means, mean_squares, mean_products = (_ratio(each, counts) for each in (sums, squares, products))
-    # A pair shares few out-of-bag rows, so each member's centre and spread come from all of its own.
-    centres = means.diagonal()
-    variances = np.maximum(mean_squares.diagonal() - centres * centres, 0)
-    covariances = mean_products - means * centres - (means * centres).T + np.outer(centres, centres)
-    spreads = np.where(counts, np.outer(np.sqrt(variances), np.sqrt(variances)), np.nan)
-    # Breiman weighs each pair's correlation by the product of its standard deviations.
-    correlation = float(np.clip(_ratio(_mean(covariances, pairs), _mean(spreads, pairs)), -1, 1))
-    if classes is None:
-        strengths = 1 - _ratio(mean_squares.diagonal(), truth.var())
-        strength, bound = float(_mean(strengths, voters.weights)), None
-        disagreements = np.maximum(mean_squares + mean_squares.T - 2 * mean_products, 0) * (1 - np.eye(n_members))
+    if n_classes:
+        strengths, disagreements = pairs.means.diagonal().copy(), pairs.different_votes
+        strength = float(pairs.margins[pairs.is_judged].mean())
     else:
-        strengths, strength = centres.copy(), float(total_margin / n_judged)
-        bound = _error_bound(strength, covariances, spreads, np.outer(voters.weights, voters.weights))
-        disagreements = _ratio(differences, counts)
+        strengths = 1 - ratio(pairs.mean_squares.diagonal(), truth[pairs.is_judged].var())
+        strength, disagreements = float(weighted_mean(strengths, voters.weights)), pairs.squared_differences
     return Diversity(
         strength=strength,
-        correlation=correlation,
-        member_variance=float(_mean(variances, voters.weights)),
-        disagreement=float(_mean(disagreements, pairs)),
-        error_bound=bound,
+        correlation=pairs.correlation(weights),
+        member_variance=float(weighted_mean(pairs.variances, voters.weights)),
+        disagreement=float(weighted_mean(disagreements, weights)),
+        error_bound=_error_bound(strength, pairs.correlation(says)) if n_classes else None,
         members=voters.names,
         weights=voters.weights,
         strengths=strengths,
-        correlation_matrix=np.clip(_ratio(covariances, spreads), -1, 1),
+        correlation_matrix=np.clip(ratio(pairs.covariances, pairs.spreads), -1, 1),
         disagreement_matrix=disagreements,
-        n_rows=n_judged,
+        n_rows=int(pairs.is_judged.sum()),
         is_training_data=is_training_data,
         is_out_of_bag=out_of_bag is not None,
         is_bagged=isinstance(model, Bagged),
@@ -200,25 +167,6 @@ def _out_of_bag_bits(model: Bagged, n_rows: int) -> NDArray[np.uint8] | None:
     return bits if bits.any() else None
 
 
-def _raw_margins(votes: NDArray[np.intp], truth: NDArray[Any], says: Floats, n_classes: int) -> Floats:
-    rows = np.arange(len(truth))
-    cells = rows[:, None] * n_classes + votes
-    tallies = np.bincount(cells.ravel(), says.ravel(), len(rows) * n_classes).reshape(len(rows), n_classes)
-    tallies[rows, truth] = -1
-    is_right = votes == truth[:, None]
-    return np.where(is_right, 1.0, 0.0 - (votes == tallies.argmax(axis=1)[:, None]))
-
-
-def _error_bound(strength: float, covariances: Floats, spreads: Floats, pairs: Floats) -> float:
-    """ρ(1 − s²)/s². Here ρ also pairs each member with itself, so that the bound holds for a finite vote."""
-    rho = np.nan_to_num(_ratio(_mean(covariances, pairs), _mean(spreads, pairs)))
-    return float(max(rho * (1 - strength**2) / strength**2, 0)) if strength > 0 else np.inf
-
-
-def _ratio(above: Any, below: Any) -> Any:
-    return above / np.where(below > 0, below, np.nan)
-
-
-def _mean(values: Floats, weights: Floats, axis: int | None = None) -> Any:
-    """A weighted mean of the values that are not NaN."""
-    return _ratio(np.nansum(values * weights, axis), np.sum(weights * ~np.isnan(values), axis))
+def _error_bound(strength: float, correlation: float) -> float:
+    """ρ(1 − s²)/s². It holds for a finite vote if ρ also pairs each member with itself."""
+    return float(max(np.nan_to_num(correlation) * (1 - strength**2) / strength**2, 0)) if strength > 0 else np.inf

@@ -4,25 +4,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
-from numpy.typing import NDArray
 
-from soop._data.passing import take
 from soop._data.schema import Schema, position_of
-from soop._drawing.style import GREY, colour, literal, prepare_axes
+from soop._drawing.style import GREY, chart, colour, literal, prepare_axes
 from soop._estimators.base import Floats
-from soop._estimators.parameters import MAPPING, NONE, SEQUENCE, Parameter, integer
+from soop._estimators.parameters import MAPPING, NONE, SEQUENCE, check_argument, integer
+from soop.inspection._grafts import Positions, graft
 from soop.inspection._results import Result, column_names
-from soop.inspection._scoring import check_argument
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-Positions = NDArray[np.intp]
-
-_GROUPS = Parameter("Columns to shuffle together.", MAPPING, SEQUENCE, NONE)
-_TOP = Parameter("The number of bars.", integer(1))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -36,12 +28,15 @@ class Importance(Result):
 
     @property
     def importances_mean(self) -> Floats:
+        """The mean over the trees or repeats."""
         return self.importances.mean(axis=1)
 
     @property
     def importances_std(self) -> Floats:
         """The standard deviation over the trees or repeats."""
-        return (self.importances - self.importances[:, :1]).std(axis=1)  # exactly 0 if they are all the same
+        offsets = self.importances - self.importances[:, :1]  # exactly 0 if they are all the same
+        unit = np.abs(offsets).max() or 1.0  # they are squares already, and may not bear another
+        return (offsets / unit).std(axis=1) * unit
 
     @property
     def importances_scaled(self) -> Floats:
@@ -64,9 +59,10 @@ class Importance(Result):
         order = np.argsort(-self.importances_mean, kind="stable")
         return {name: [values[position] for position in order] for name, values in self._columns().items()}
 
+    @chart
     def plot(self, ax: "Axes | None" = None, top: int = 20) -> "Axes":
         """Draw the `top` largest means as bars, with one standard deviation to each side."""
-        check_argument("top", top, _TOP)
+        check_argument("top", top, integer(1))
         names, means, spreads, _ = (values[:top] for values in self._shown().values())
         ax = prepare_axes(ax, height=1.0 + 0.26 * len(names))
         ax.barh(range(len(names)), means, xerr=spreads, color=colour(0), error_kw={"elinewidth": 1})
@@ -82,13 +78,10 @@ class Groups(NamedTuple):
     names: list[str]
     of_column: Positions
 
-    def columns(self, group: int) -> Positions:
-        return np.flatnonzero(self.of_column == group)
-
 
 def group_columns(groups: Any, schema: Schema) -> Groups:
     """The user's groups, followed by one for each column that is in none of them."""
-    check_argument("groups", groups, _GROUPS)
+    check_argument("groups", groups, MAPPING, SEQUENCE, NONE)
     known = column_names(schema)
     if not known:
         raise ValueError("X has no columns to shuffle. Pass a frame or a 2-D array.")
@@ -111,29 +104,13 @@ def group_columns(groups: Any, schema: Schema) -> Groups:
     return Groups(names + [known[column] for column in alone], of_column)
 
 
-def shuffled_rows(rows: Positions, seed: int, number: int) -> Positions:
-    """A random order, in which each row borrows from the next. So none keeps its own value, which would hide a rise."""
-    return np.random.default_rng([seed, number]).permutation(rows)
+def rises_in(error: Callable[[Any], float], table: Any, n_rows: int, groups: Groups, read: Positions) -> Floats:
+    """For each group that holds one of the columns that are `read`, the rise in error when it is shuffled.
 
-
-def swapper(table: Any, n_rows: int) -> Callable[[Positions], Any]:
-    """A function that gives a copy of an `indexable` table, in which some columns are moved up one row."""
-    moved = take(table, np.roll(np.arange(n_rows), -1))
-
-    def swap(columns: Positions) -> Any:
-        if hasattr(table, "iloc"):
-            copy = table.copy(deep=False)
-            for column in columns.tolist():
-                copy.isetitem(column, moved.iloc[:, column].set_axis(table.index))
-            return copy
-        if hasattr(table, "tocsr"):
-            is_moved = np.isin(np.arange(table.shape[1]), columns)
-            return (table.multiply(~is_moved) + moved.multiply(is_moved)).tocsr()
-        if isinstance(table, np.ndarray):
-            copy = table.copy()
-            copy[:, columns] = moved[:, columns]
-            return copy
-        lent = nw.from_native(take(moved, None, columns))
-        return nw.from_native(table).with_columns(*lent.iter_columns()).to_native()
-
-    return swap
+    Rows are in a random order, and each borrows from the next. So none keeps its own value, which would hide a rise.
+    """
+    rises, before, next_rows = np.zeros(len(groups.names)), error(table), np.roll(np.arange(n_rows), -1)
+    for group in np.unique(groups.of_column[read]):
+        columns = np.flatnonzero(groups.of_column == group).tolist()
+        rises[group] = error(graft(table, columns, table, next_rows)) - before
+    return rises

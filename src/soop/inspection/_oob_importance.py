@@ -7,15 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._data.passing import indexable, outline, take
-from soop._data.targets import read_truth
 from soop._estimators.bagged import Bagged
 from soop._estimators.base import Floats
 from soop._estimators.members import ballots_of
 from soop._explain.shuffles import Judge, Shuffler
 from soop._runtime.threads import run_tasks, threads_for
-from soop.inspection._importance import Groups, Importance, Positions, group_columns, shuffled_rows, swapper
-from soop.inspection._scoring import check_loss, mean_error, name_of_error, seed_of
-from soop.inspection._voters import columns_of_member, table_for_members
+from soop.inspection._grafts import Positions
+from soop.inspection._importance import Groups, Importance, group_columns, rises_in
+from soop.inspection._scoring import check_loss, mean_error, name_of_error, read_scored_truth, seed_of, shuffled_rows
 
 _NANOSECONDS_A_ROW = 50  # of the table, for one tree
 
@@ -43,13 +42,13 @@ def oob_importance(
             "X and y are not the data that this model was fitted on, so its out-of-bag rows are unknown. Pass the "
             "training rows in their order, or use permutation_importance for other rows."
         )
-    truth = read_truth(y, fitted.classes, n_rows)
+    truth = read_scored_truth(y, fitted.classes, n_rows)
     if fitted.model:
         judge = Judge(np.array(truth, np.float64), getattr(model, "n_classes_", 0), loss == "zero_one")
         rises_of: Callable[[int, Positions, int], Floats] = Shuffler(*model._read(X), grouped.of_column, judge).rises
         n_threads = threads_for(_NANOSECONDS_A_ROW * n_rows * model._n_members, model.n_jobs)
     else:
-        rises_of, n_threads = _member_rises(model, table_for_members(model, X), truth, grouped, loss), 1
+        rises_of, n_threads = _member_rises(model, X, truth, grouped, loss), 1
     rises: dict[int, Floats] = {}
 
     def score(member: int, thread: int) -> None:
@@ -69,21 +68,19 @@ def oob_importance(
 
 
 def _member_rises(
-    model: Bagged, X: Any, truth: NDArray[Any], groups: Groups, loss: str
+    model: Any, X: Any, truth: NDArray[Any], groups: Groups, loss: str
 ) -> Callable[[int, Positions, int], Floats]:
-    classes = model._fitted.classes
+    X, classes = model._in_fit_order(X), model._fitted.classes
 
     def rises(number: int, rows: Positions, _: int) -> Floats:
-        member, columns, part = model.estimators_[number], columns_of_member(model, number), take(X, rows)
-        is_soft = loss != "zero_one" and getattr(model, "voting", "") == "soft" and hasattr(member, "predict_proba")
+        member = model.estimators_[number]
 
         def error(table: Any) -> float:
-            ballots = ballots_of(member, take(table, None, columns), classes, is_soft)
+            own = model._table_of(number, table)
+            is_vote = loss == "zero_one"
+            ballots = ballots_of(member, own, classes, False) if is_vote else model._ballots(member, own, classes)
             return mean_error(ballots, truth[rows], classes is not None)
 
-        found, swap, before = np.zeros(len(groups.names)), swapper(part, len(rows)), error(part)
-        for group in np.unique(groups.of_column[model._columns_of(number)]):
-            found[group] = error(swap(groups.columns(group))) - before
-        return found
+        return rises_in(error, take(X, rows), len(rows), groups, model._columns_of(number))
 
     return rises

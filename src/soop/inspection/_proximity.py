@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._data.source import open_table
-from soop._data.table import Table
-from soop._drawing.style import colour, prepare_axes
+from soop._drawing.style import chart, colour, prepare_axes
 from soop._estimators.base import Floats
+from soop._estimators.parameters import check_argument, integer
 from soop._explain.neighbours import find_nearest
 from soop.inspection._results import Result
-from soop.inspection._subjects import fitted_state, require_count, row_position
+from soop.inspection._subjects import fitted_state, row_position
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,6 +35,7 @@ class Proximity(Result):
         rows = np.repeat(self.rows, self.indices.shape[1])
         return {"row": rows, "neighbor": self.indices.ravel(), "proximity": self.proximities.ravel()}
 
+    @chart
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """A bar for each neighbour, of as many of the rows as fit."""
         n_each = min(self.indices.shape[1], _MOST_BARS)
@@ -63,15 +64,17 @@ def proximity(model: Any, X_train: Any, rows: Any, n_neighbors: int = 5) -> Prox
     fitted, name = fitted_state(model, "proximity"), type(model).__name__
     if fitted.model is None:
         raise TypeError(f"proximity needs trees, and this {name} has none of its own. Pass one of its estimators_.")
-    require_count(n_neighbors, "n_neighbors")
+    check_argument("n_neighbors", n_neighbors, integer(1))
     candidates = fitted.schema.encode(open_table(X_train, "X_train"), name)
     dimensions = len(rows.shape) if hasattr(rows, "shape") else np.array(rows, object).ndim
     if dimensions < 2 and not getattr(getattr(rows, "dtype", None), "names", None):
         given = np.array(rows, object, ndmin=1)
-        if not (len(given) and all(isinstance(row, int | np.integer) for row in given)):
+        names = fitted.schema.names or []  # which label the values of X.iloc[i]
+        is_one_row = hasattr(rows, "iloc") and any(isinstance(label, str) and label in names for label in rows.index)
+        if is_one_row or not (len(given) and all(isinstance(row, int | np.integer) for row in given)):
             raise ValueError("rows must be positions in X_train, or a table. For one row of a frame, use X.iloc[[i]].")
         positions = barred = np.array([row_position(row, candidates.n_rows) for row in given], np.int64)
-        queries, n_others = Table([column[positions] for column in candidates.columns]), candidates.n_rows - 1
+        queries, n_others = candidates.take(positions), candidates.n_rows - 1
     else:
         queries, n_others = fitted.schema.encode(open_table(rows, "rows"), name), candidates.n_rows
         positions, barred = np.arange(queries.n_rows, dtype=np.int64), np.full(queries.n_rows, -1, np.int64)

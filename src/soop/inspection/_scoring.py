@@ -1,28 +1,40 @@
-"""What the diagnostics share: checked arguments, targets, and how far predictions miss them."""
+"""What the diagnostics share: seeds, targets, and how far predictions miss them."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from soop._data.targets import read_truth
 from soop._estimators.base import Floats
-from soop._estimators.parameters import PARAMETERS, Parameter, draw_seed, one_of
+from soop._estimators.parameters import PARAMETERS, check_argument, draw_seed, one_of
 
-_LOSS = Parameter("How a miss counts.", one_of("squared_error", "zero_one"))
-
-
-def check_argument(name: str, value: Any, parameter: Parameter) -> None:
-    if not any(form.admits(value) for form in parameter.forms):
-        raise ValueError(f"{name} must be {parameter.choices}, not {value!r}.")
+_LARGEST_TARGET = 1e145  # its square can still be summed over any table
 
 
 def seed_of(random_state: Any) -> int:
-    check_argument("random_state", random_state, PARAMETERS["random_state"])
+    check_argument("random_state", random_state, *PARAMETERS["random_state"].forms)
     return draw_seed(random_state)
 
 
+def shuffled_rows(rows: NDArray[np.intp], seed: int, number: int = 0) -> NDArray[np.intp]:
+    return np.random.default_rng([seed, number]).permutation(rows)
+
+
+def read_scored_truth(y: Any, classes: NDArray[Any] | None, n_rows: int, argument: str = "y") -> NDArray[Any]:
+    """The codes of classes, or numbers whose squared errors a float can hold."""
+    truth = read_truth(y, classes, n_rows, argument)
+    size = np.abs(truth).max()
+    if size and not 1 / _LARGEST_TARGET < size < _LARGEST_TARGET:
+        raise ValueError(
+            f"The largest target in {argument} has the size {size:.3g}, so squared errors would not fit in a float. "
+            "Rescale the target, and fit again."
+        )
+    return truth
+
+
 def check_loss(loss: str, model: Any, has_classes: bool) -> None:
-    check_argument("loss", loss, _LOSS)
+    check_argument("loss", loss, one_of("squared_error", "zero_one"))
     if loss == "zero_one" and not has_classes:
         raise ValueError(f"loss='zero_one' needs classes, which {type(model).__name__} lacks. Use 'squared_error'.")
 

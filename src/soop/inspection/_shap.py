@@ -1,17 +1,18 @@
 """SHAP values of the models that are sums of trees."""
 
+import functools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
-from soop._data.passing import in_fit_order, take
-from soop._data.source import open_table
-from soop._estimators.adaboost import AdaBoostRegressor
+from soop._data.source import Source, open_table
+from soop._drawing.style import chart
 from soop._estimators.bagging import BaggingEnsemble
 from soop._estimators.base import Estimator, Floats, flatten_lone
 from soop._estimators.members import codes_of
+from soop._estimators.parameters import check_argument, integer
 from soop._estimators.voting import Voting
 from soop._explain.shapley import shapley_values
 from soop.inspection._results import Result
@@ -22,8 +23,8 @@ from soop.inspection._subjects import (
     output_names,
     output_position,
     read_features,
-    require_count,
     row_position,
+    sum_of_trees,
 )
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ class ShapValues(Result):
 
     @property
     def columns(self) -> list[str]:
+        """The names of the columns, in the order of the fit."""
         return [feature.name for feature in self._features]
 
     @property
@@ -80,6 +82,7 @@ class ShapValues(Result):
             self.values, self.base_values, data, shown, feature_names=self.columns, output_names=names
         )
 
+    @chart
     def plot(
         self, ax: "Axes | None" = None, *, row: int | None = None, output: Any = None, max_columns: int = 12
     ) -> "Axes":
@@ -88,7 +91,7 @@ class ShapValues(Result):
         `output` is a class or a quantile. By default it is the second of two; among more, the row's highest, or the
         one that the columns move most.
         """
-        require_count(max_columns, "max_columns")
+        check_argument("max_columns", max_columns, integer(1))
         values, bases = np.atleast_3d(self.values), np.atleast_1d(self.base_values[0])
         row = None if row is None else row_position(row, len(values))
         if output is not None:
@@ -104,23 +107,23 @@ class ShapValues(Result):
         return draw_row(ax, values[row, :, chosen], bases[chosen], features, scale, max_columns)
 
 
-def _explain(model: Any, X: Any, title: str, is_member: bool = False) -> tuple[Floats, Floats]:
-    """Values of shape (rows, columns, outputs), and the outputs' bases."""
+def _explain(model: Any, X: Any, source: Source, title: str, is_member: bool = False) -> tuple[Floats, Floats]:
+    """Values of shape (rows, columns, outputs), and the outputs' bases. `source` is X, opened."""
     if not isinstance(model, Estimator):
         raise TypeError(f"shap_values needs soop's own trees, but {title} is a {type(model).__name__}. {_REMEDY}")
-    fitted = model._fitted
-    if fitted.model is None or isinstance(model, AdaBoostRegressor):
+    fitted, trees = model._fitted, sum_of_trees(model)
+    if trees is None:
         is_mean = fitted.classes is None or getattr(model, "voting", "") == "soft"
         if is_mean and isinstance(model, Voting | BaggingEnsemble):
             return _explain_mean(model, X, title)
         raise TypeError(f"shap_values needs a sum of trees, which {title} is not. {_REMEDY}")
-    if is_member and fitted.model.link not in ("identity", "complement"):
+    if is_member and trees.link not in ("identity", "complement"):
         raise TypeError(
-            f"shap_values needs a sum of trees, but {title} passes its sum through a {fitted.model.link} link before "
+            f"shap_values needs a sum of trees, but {title} passes its sum through a {trees.link} link before "
             f"it is averaged. Explain that member alone. {_REMEDY}"
         )
-    values, bases = shapley_values(*model._read(X), model.n_jobs)
-    if fitted.model.link == "complement":
+    values, bases = shapley_values(trees, fitted.schema.encode(source, type(model).__name__), model.n_jobs)
+    if trees.link == "complement":
         return np.concatenate([-values, values], axis=2), np.append(1 - bases, bases)
     return values, bases
 
@@ -128,7 +131,7 @@ def _explain(model: Any, X: Any, title: str, is_member: bool = False) -> tuple[F
 def _explain_mean(model: Voting | BaggingEnsemble, X: Any, title: str) -> tuple[Floats, Floats]:
     """Shapley values are linear, so those of a mean are the mean of its members'."""
     schema, classes, members = model._fitted.schema, model._fitted.classes, model._fitted.members
-    X, n_columns = in_fit_order(X, schema, type(model).__name__), len(schema.columns)
+    X, n_columns = model._in_fit_order(X), len(schema.columns)
     says = model._says() if isinstance(model, Voting) else np.ones(len(members))
     bases = np.zeros(1 if classes is None else len(classes))
     values = np.zeros((open_table(X).n_rows, n_columns, len(bases)))
@@ -136,11 +139,11 @@ def _explain_mean(model: Voting | BaggingEnsemble, X: Any, title: str) -> tuple[
         member, say, columns, own = members[number], says[number] / says.sum(), np.arange(n_columns), X
         member = member.estimator if isinstance(member, FrozenEstimator) else member
         if isinstance(model, BaggingEnsemble):
-            columns = model._columns_of(number)
-            own = take(X if schema.names else np.asanyarray(X), None, columns)
-        part, own_bases = _explain(member, own, f"member {model._title_of(number)} of {title}", is_member=True)
+            columns, own = model._columns_of(number), model._table_of(number, X)
+        source = open_table(own)
+        part, own_bases = _explain(member, own, source, f"member {model._title_of(number)} of {title}", is_member=True)
         # A frozen member may have been fitted on fewer columns or classes.
-        columns = columns[member._fitted.schema.find_columns(open_table(own), title)]
+        columns = columns[member._fitted.schema.find_columns(source, title)]
         outputs = np.zeros(1, np.intp) if classes is None else codes_of(member.classes_, classes)
         for column, credits in zip(columns, part.swapaxes(0, 1), strict=True):
             values[:, column, outputs] += say * credits
@@ -155,9 +158,12 @@ def shap_values(model: Any, X: Any) -> ShapValues:
     classifiers. For regressors it is `predict`, before any logarithmic link is undone or quantiles are sorted.
     """
     fitted, name = fitted_state(model, "shap_values"), type(model).__name__
-    values, bases = _explain(model, X, f"this {name}")
+    source = open_table(X)
+    if source.matrix is None:  # columns are read for the trees, and again for the charts
+        source = source._replace(read=functools.cache(source.read))
+    values, bases = _explain(model, X, source, f"this {name}")
     link = fitted.model.link if fitted.model else "identity"
-    features = read_features(fitted.schema, open_table(X), range(values.shape[1]), name)
+    features = read_features(fitted.schema, source, range(values.shape[1]), name)
     if fitted.classes is None:
         scale = "log of the prediction" if link == "exponential" else "prediction"
     else:

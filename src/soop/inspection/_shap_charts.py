@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.stats import rankdata
 
-from soop._drawing.style import GREY, colour, literal, prepare_axes
+from soop._drawing.style import GREY, colour, literal, prepare_axes, some_rows
 from soop._estimators.base import Floats
 from soop.inspection._subjects import Feature
 
@@ -43,7 +43,7 @@ def draw_summary(ax: "Axes | None", values: Floats, features: list[Feature], sca
 
     order = np.argsort(-np.abs(values).mean(axis=0), kind="stable")[:max_columns][::-1]
     ax = prepare_axes(ax, 6.8, 1.4 + 0.42 * len(order))
-    rows = np.random.default_rng(0).permutation(len(values))[:_MOST_DOTS]
+    rows = some_rows(len(values), _MOST_DOTS)
     span = float(np.ptp(values[rows][:, order])) or 1.0
     shades = LinearSegmentedColormap.from_list("values", [colour(0), "#BC8FD8", colour(1)])
     dots = None

@@ -9,9 +9,12 @@ from numpy.typing import NDArray
 from soop._data.schema import Schema, interpret
 from soop._data.source import Source
 from soop._data.values import Kind, Level, Levels, Quantities, Values, kind_of, plain_level
+from soop._estimators.adaboost import AdaBoostRegressor
 from soop._estimators.base import Estimator, Fitted
 from soop._estimators.boosting_options import quantile_levels
-from soop.inspection._results import column_names
+from soop._estimators.parameters import check_argument, integer
+from soop._model.model import Model
+from soop.inspection._results import column_names, number_text
 
 GAP = "(gap)"
 
@@ -27,14 +30,13 @@ def fitted_state(model: Any, function: str) -> Fitted:
     return model._fitted
 
 
-def require_count(value: Any, parameter: str, least: int = 1) -> None:
-    if not isinstance(value, int | np.integer) or isinstance(value, bool) or value < least:
-        raise ValueError(f"{parameter} must be an integer of at least {least}, not {value!r}.")
+def sum_of_trees(model: Any) -> Model | None:
+    """A model's own trees, if their sum gives its prediction. AdaBoost's for numbers is their median."""
+    return model._fitted.model if isinstance(model, Estimator) and not isinstance(model, AdaBoostRegressor) else None
 
 
 def row_position(row: Any, n_rows: int) -> int:
-    if not isinstance(row, int | np.integer) or isinstance(row, bool) or not -n_rows <= row < n_rows:
-        raise ValueError(f"{row!r} is not the position of a row. Give an integer below {n_rows}.")
+    check_argument("The position of a row", row, integer(-n_rows, n_rows - 1))
     return int(row) % n_rows
 
 
@@ -76,7 +78,7 @@ class Feature(NamedTuple):
     def texts(self) -> list[str]:
         values = self.own_values()
         if self.kind == "number":
-            texts = [f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.5g}" for value in values]
+            texts = [number_text(value, 5) for value in values]
         else:
             texts = np.datetime_as_string(values, "auto").tolist() if "date" in self.kind else values.tolist()
         return [GAP if np.isnan(number) else str(text) for number, text in zip(self.numbers, texts, strict=True)]
@@ -85,6 +87,8 @@ class Feature(NamedTuple):
 def read_features(schema: Schema, source: Source, columns: Iterable[int], reader: str) -> list[Feature]:
     """Some columns of the fit, from a table. Levels that the fit never saw keep their names."""
     names, positions = column_names(schema), schema.find_columns(source, reader)
+    if source.matrix is not None and source.matrix.dtype != bool and not schema.n_codes.any():
+        return [Feature(names[j], "number", source.matrix[:, j].astype(np.float64)) for j in columns]
     return [_as_feature(names[j], source.read(positions[j]), schema.columns[j].kind == "category") for j in columns]
 
 

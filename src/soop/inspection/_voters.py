@@ -4,20 +4,18 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from soop._data.passing import in_fit_order, indexable, outline, take
-from soop._data.table import Table
 from soop._estimators.adaboost import AdaBoost
 from soop._estimators.bagged import Bagged
+from soop._estimators.bagging import BaggingEnsemble
 from soop._estimators.base import Floats
 from soop._estimators.boosting import GradientBoosting
 from soop._estimators.members import verdicts_of
 from soop._estimators.panel import Panel
 from soop._estimators.voting import Voting
-from soop._explain.votes import forest_verdicts
-from soop._fit.adaboost import leaf_verdicts
 from soop._model.trees import NODES
+from soop._model.verdicts import leaf_verdicts
 
 
 class Voters(NamedTuple):
@@ -25,23 +23,6 @@ class Voters(NamedTuple):
     weights: Floats  # with a sum of 1
     n_rows: int
     verdicts: Callable[[int, int], Floats]  # for a range of rows: numbers or codes, of shape (rows, members)
-
-
-def table_for_members(model: Any, X: Any) -> Any:
-    """X as the members of an ensemble that has no trees of its own were given it."""
-    schema = model._fitted.schema
-    X = in_fit_order(X, schema, type(model).__name__)
-    # A frame could not repeat columns as the array in fit did.
-    may_repeat = getattr(model, "bootstrap_features", False) and not schema.names and not hasattr(X, "tocsr")
-    return np.asanyarray(X) if may_repeat else X
-
-
-def columns_of_member(model: Any, member: int) -> NDArray[np.intp] | None:
-    """The positions of the columns that a member takes; None for all."""
-    if not isinstance(model, Bagged):
-        return None
-    columns = model._columns_of(member)
-    return None if np.array_equal(columns, np.arange(len(model._fitted.schema.columns))) else columns
 
 
 def voters_of(model: Any, X: Any) -> Voters:
@@ -61,23 +42,23 @@ def voters_of(model: Any, X: Any) -> Voters:
 
 def _ask_trees(model: Any, X: Any) -> tuple[int, Callable[[int, int], Floats]]:
     trees, table = model._read(X)
-    is_forest = isinstance(model, Bagged)
-    by_node = forest_verdicts(trees, getattr(model, "n_classes_", 0)) if is_forest else leaf_verdicts(trees)
+    by_node = leaf_verdicts(trees, getattr(model, "n_classes_", 0))
 
     def verdicts(start: int, stop: int) -> Floats:
-        leaves = trees.leaves(Table([column[start:stop] for column in table.columns]), model.n_jobs)
+        leaves = trees.leaves(table.take(slice(start, stop)), model.n_jobs)
         return by_node.take(leaves + trees.trees.starts[:-1, NODES])
 
     return table.n_rows, verdicts
 
 
 def _ask_members(model: Any, X: Any) -> tuple[int, Callable[[int, int], Floats]]:
-    X = table_for_members(model, X)
+    is_bagged, fitted = isinstance(model, BaggingEnsemble), model._fitted
+    X = model._in_fit_order(X) if is_bagged else in_fit_order(X, fitted.schema, type(model).__name__)
 
     def verdicts(start: int, stop: int) -> Floats:
         part = take(X, np.arange(start, stop))
         each = [
-            verdicts_of(member, take(part, None, columns_of_member(model, number)), model._fitted.classes)
+            verdicts_of(member, model._table_of(number, part) if is_bagged else part, fitted.classes)
             for number, member in enumerate(model.estimators_)
         ]
         return np.column_stack(each).astype(np.float64)

@@ -5,11 +5,13 @@ from typing import Any
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from soop._drawing.style import chart
 from soop._estimators.members import verdicts_of
 from soop.plot._plane import Plane
 from soop.plot._stages import GROWING, at_stages, choose_stages, classes_of, error_of, stage_name, staged_verdicts
 
 
+@chart
 def decision_boundary(model: Any, X: Any, y: Any, sizes: Any = (3, 5, 11), *, ax: Any = None) -> NDArray[Any]:
     """The predictions of a model of two numeric columns, under the rows of X and y. Returns an array of axes.
 

@@ -1,7 +1,6 @@
 """What is written on each node in the picture of a tree."""
 
 import dataclasses
-import numbers
 import textwrap
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from soop._drawing.style import literal
 from soop._estimators.adaboost import AdaBoostClassifier
 from soop._estimators.base import Estimator
 from soop._estimators.boosting import GradientBoosting
+from soop._estimators.parameters import check_argument, integer
 from soop._model.model import Model
 from soop._model.structure import TreeStructure, describe_tree
 from soop._model.wording import word_branches
@@ -69,8 +69,7 @@ def _pick_tree(estimator: Any, index: int) -> tuple[Model, str]:
             f"This {type(estimator).__name__} is not made of soop's own trees. If one of its members is, pass that one."
         )
     whole, classes = estimator._model, estimator._fitted.classes
-    if not isinstance(index, numbers.Integral) or not -whole.n_trees <= index < whole.n_trees:
-        raise ValueError(f"index must be a whole number from 0 to {whole.n_trees - 1}, not {index!r}.")
+    check_argument("index", index, integer(-whole.n_trees, whole.n_trees - 1))
     index %= whole.n_trees
     model, title = whole.part(index, index + 1), f"Index {index:,} among {whole.n_trees:,} trees" * (whole.n_trees > 1)
     if not isinstance(estimator, GradientBoosting):

@@ -10,13 +10,13 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from soop._data.passing import indexable, outline
-from soop._data.targets import read_truth
-from soop._drawing.fonts import add_fallback_fonts
-from soop._drawing.style import GREY, colour, literal, prepare_axes
+from soop._drawing.style import GREY, chart, colour, literal, prepare_axes
 from soop._estimators.boosting import GradientBoosting
+from soop.inspection._scoring import read_scored_truth
 from soop.plot._stages import GROWING, classes_of, error_of, stage_name, staged_verdicts
 
 
+@chart
 def oob_curve(model: Any, *, ax: Axes | None = None) -> Axes:
     """The out-of-bag error against the number of trees, for one forest or bagging, or a dict of them by name."""
     models = model if isinstance(model, Mapping) else {None: model}
@@ -35,6 +35,7 @@ def oob_curve(model: Any, *, ax: Axes | None = None) -> Axes:
     return _finish(ax, each, "Out-of-bag " + _name_error(ax, each))
 
 
+@chart
 def learning_curve(
     model: Any, X: Any = None, y: Any = None, *, label: str | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -50,7 +51,7 @@ def learning_curve(
         return _recorded_curves(model, label, prepare_axes(ax))
     if X is None or y is None:
         raise ValueError(f"learning_curve needs both X and y to measure the error of this {type(model).__name__} on.")
-    truth = read_truth(y, classes_of(model), outline(indexable(X)).n_rows)
+    truth = read_scored_truth(y, classes_of(model), outline(indexable(X)).n_rows)
     errors = [error_of(model, truth, predicted) for predicted in staged_verdicts(model, X)]
     ax = prepare_axes(ax)
     _add_curve(ax, errors, label)
@@ -91,5 +92,4 @@ def _finish(ax: Axes, model: Any, measure: str) -> Axes:
     ax.grid(axis="y", alpha=0.3)
     if ax.get_legend_handles_labels()[0]:
         ax.legend(frameon=False)
-    add_fallback_fonts(ax)
     return ax

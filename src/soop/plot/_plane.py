@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 
 from soop._data.schema import learn_schema
 from soop._data.source import open_table, title_of
-from soop._data.targets import read_truth
-from soop._drawing.fonts import add_fallback_fonts
-from soop._drawing.style import COLOURS, colour, literal
+from soop._drawing.style import COLOURS, colour, literal, some_rows
 from soop.inspection._results import column_names
+from soop.inspection._scoring import read_scored_truth
 from soop.plot._stages import classes_of
 
 _CELLS_A_SIDE = 250
@@ -50,7 +49,7 @@ class Plane:
         margin = np.where(high > low, 0.05 * (high - low), 0.5)
         self._limits = np.column_stack([low - margin, high + margin])
         self._X, self._names, self._classes = X, column_names(schema), classes_of(model)
-        self.truth = read_truth(y, self._classes, source.n_rows)
+        self.truth = read_scored_truth(y, self._classes, source.n_rows)
         self._scale = ScalarMappable(Normalize(self.truth.min(), self.truth.max()), colormaps["viridis"])
 
     def grid(self) -> Any:
@@ -82,8 +81,6 @@ class Plane:
             else:
                 panel.set_ylabel(literal(self._names[1]))
         self._add_key(panels[n_across - 1])
-        for panel in panels:
-            add_fallback_fonts(panel)
         return panels
 
     def _add_key(self, panel: Any) -> None:
@@ -109,7 +106,7 @@ class Plane:
 
     def scatter(self, panel: Any, weights: NDArray[Any] | None = None) -> None:
         """Draw the rows, or a sample of a long table, with areas in proportion to their weights."""
-        rows = np.sort(np.random.default_rng(0).permutation(self._shown)[:_MOST_POINTS])
+        rows = np.sort(self._shown[some_rows(len(self._shown), _MOST_POINTS)])
         area = np.clip(3000 / len(rows), 4, 18)
         areas = np.full(len(rows), area) if weights is None else area * weights[rows] / weights.mean()
         markers = np.array([_marker(0 if self._classes is None else code) for code in self.truth[rows]])

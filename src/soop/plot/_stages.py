@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from soop._data.passing import take
 from soop._estimators.adaboost import AdaBoost
 from soop._estimators.bagged import Bagged
 from soop._estimators.base import Floats
 from soop._estimators.boosting import GradientBoosting
-from soop.inspection._voters import columns_of_member, table_for_members
+from soop._estimators.parameters import integer
 
 GROWING = (Bagged, AdaBoost, GradientBoosting)
 
@@ -34,7 +33,7 @@ def stage_name(model: Any) -> str:
 def choose_stages(model: Any, wanted: Any, parameter: str) -> list[int]:
     """Distinct sizes in rising order. One that the ensemble never reached, as it may stop early, means all of it."""
     sizes = list(wanted) if np.iterable(wanted) else [wanted]
-    if not sizes or not all(isinstance(size, int | np.integer) and size > 0 for size in sizes):
+    if not sizes or not all(map(integer(1).admits, sizes)):
         raise ValueError(f"{parameter} must be whole numbers from 1 up, such as (3, 5, 11), not {wanted!r}.")
     if isinstance(model, Bagged):
         n_stages = model._n_members
@@ -62,12 +61,7 @@ def staged_verdicts(model: Any, X: Any) -> Iterator[NDArray[Any]]:
 
 
 def _ballots(model: Any, X: Any) -> Iterator[Floats]:
-    fitted = model._fitted
-    if fitted.model:
-        trees, table = model._read(X)
-        return (trees.part(tree, tree + 1).predict(table, model.n_jobs) for tree in range(trees.n_trees))
-    X = table_for_members(model, X)
-    return (
-        model._ballots(member, take(X, None, columns_of_member(model, number)), fitted.classes)
-        for number, member in enumerate(fitted.members)
-    )
+    if model._fitted.model is None:
+        return model._all_ballots(X)
+    trees, table = model._read(X)
+    return (trees.part(tree, tree + 1).predict(table, model.n_jobs) for tree in range(trees.n_trees))

@@ -1,7 +1,6 @@
 """One tree, from left to right. Each leaf has a line of its own and each depth a column, so nothing can overlap."""
 
 import math
-import numbers
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,8 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from soop._drawing.fonts import add_fallback_fonts
-from soop._drawing.style import GREY, colour, prepare_axes
+from soop._drawing.style import GREY, chart, colour, prepare_axes
+from soop._estimators.parameters import NONE, check_argument, integer
 from soop.plot._cards import Card, write_cards
 
 _MOST_LEAVES = 128
@@ -34,14 +34,14 @@ class _Line(Text):
         return 1.08 * width  # hinting widens small letters
 
 
+@chart
 def tree(model: Any, index: int = 0, max_depth: int | None = 3, *, ax: Axes | None = None) -> Axes:
     """A decision tree, or tree number `index` of a forest, bagging, AdaBoost or gradient boosting.
 
     Each node shows the condition that leads to it, its training rows, and its class shares or value. Without `ax` the
     figure is as large as the tree needs; in your own axes the tree is scaled to fit.
     """
-    if max_depth is not None and not (isinstance(max_depth, numbers.Integral) and max_depth >= 0):
-        raise ValueError(f"max_depth must be a whole number from 0 up, or None for all, not {max_depth!r}.")
+    check_argument("max_depth", max_depth, integer(0), NONE)
     title, cards = write_cards(model, index, math.inf if max_depth is None else max_depth)
     if (n_leaves := (len(cards) + 1) // 2) > _MOST_LEAVES:
         raise ValueError(f"The picture would have {n_leaves:,} leaves, too many to read. Set max_depth to 7 or less.")
@@ -65,7 +65,6 @@ def tree(model: Any, index: int = 0, max_depth: int | None = 3, *, ax: Axes | No
     ax.set(xlim=(-2, width + 2), ylim=(height + 2, -2), aspect="equal")
     ax.set_title(title, loc="left", size="medium")
     ax.set_axis_off()
-    add_fallback_fonts(ax)
     return ax
 
 
@@ -74,7 +73,7 @@ def _write(card: Card) -> list[_Line]:
     lines += [_Line(text=text, color="#555555") for text in card.facts]
     for line in lines:
         line.set(fontsize=_FONT, in_layout=False, usetex=False, parse_math=True)
-        add_fallback_fonts(line)
+        add_fallback_fonts(line)  # before it is measured
     return lines
 
 

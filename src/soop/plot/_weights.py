@@ -8,12 +8,13 @@ from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from soop._drawing.style import colour, prepare_axes
+from soop._drawing.style import chart, colour, prepare_axes
 from soop._estimators.adaboost import AdaBoost
 from soop.plot._plane import NotAPlaneError, Plane
 from soop.plot._stages import at_stages, choose_stages
 
 
+@chart
 def adaboost_weights(
     model: Any, X: Any, y: Any, rounds: Any = (1, 2, 3, 10), *, sample_weight: Any = None, ax: Any = None
 ) -> NDArray[Any]:
