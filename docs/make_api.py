@@ -57,16 +57,21 @@ def members(kind):
 
 
 def name_owners(owners, estimators):
-    def listed(some):
-        names = [each.__name__ for each in some]
-        for kind in ("Classifier", "Regressor"):
-            if names == [each.__name__ for each in estimators if each.__name__.endswith(kind)]:
-                return f"{kind}s"
-        families = [re.sub("Classifier|Regressor", "", name) for name in names]
-        return ", ".join(dict.fromkeys(f if families.count(f) > 1 else n for f, n in zip(families, names, strict=True)))
+    """The shortest of some ways to say it."""
 
-    others = listed([each for each in estimators if each not in owners])
-    return min(listed(owners), f"All but {others}" if others else "All", key=len)
+    def listed(some, kind=""):
+        names = [each.__name__ for each in some]
+        families = [re.sub("Classifier|Regressor", "", name) for name in names]
+        pairs = zip(families, names, strict=True)
+        return ", ".join(dict.fromkeys(family if kind or families.count(family) > 1 else name for family, name in pairs))
+
+    ways = [listed(owners)]
+    for kind, title in (("", "All"), ("Classifier", "Classifiers"), ("Regressor", "Regressors")):
+        among = [each for each in estimators if each.__name__.endswith(kind)]
+        if set(owners) <= set(among):
+            others = listed([each for each in among if each not in owners], kind)
+            ways.append(f"{title} but {others}" if others else title)
+    return min(ways, key=len)
 
 
 def shared_table(header, estimators, rows_of):
@@ -116,11 +121,10 @@ def prose(docstring):
 def fields(kind):
     comments = dict(re.findall(r"(?m)^    (\w+): [^#\n]*# (.*)", inspect.getsource(kind)))
     names = [field.name for field in dataclasses.fields(kind) if not field.name.startswith("_")]
-    plain = ", ".join(f"`{name}`" for name in names if name not in comments)
-    described = [(f"`{name}`", comments[name]) for name in names if name in comments]
-    return [(name, text[0].upper() + text[1:] if text.isascii() else text) for name, text in described] + [
-        (plain, "")
-    ] * bool(plain)
+    for name in filter(comments.get, names):
+        yield f"`{name}`", re.sub("^[a-z]", lambda letter: letter[0].upper(), comments[name]) + "."
+    if plain := [f"`{name}`" for name in names if name not in comments]:
+        yield ", ".join(plain), ""
 
 
 def describe(item):

@@ -73,6 +73,7 @@ def test_foreign_members_wide_tables_and_weightless_rows_agree_too():
     for loss in ("squared_error", "zero_one"):
         check_against_reference(bagged, X.iloc[:, :3].fillna(0), y, [["noise", "weak"]], loss)
     check_against_reference(soop.RandomForestClassifier(3, random_state=0), X, y, weights=np.arange(len(y)) % 3)
+    check_against_reference(soop.RandomForestClassifier(3, random_state=0), X.iloc[:, :3], y)  # no group is looked up
     wide = pd.DataFrame(np.random.default_rng(0).normal(size=(2500, 1200))).add_prefix("c")
     groups = [list(wide.columns[start::4]) for start in range(4)]
     check_against_reference(soop.RandomForestRegressor(2, max_features=20), wide, wide["c7"].to_numpy(), groups)

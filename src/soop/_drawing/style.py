@@ -48,6 +48,8 @@ def prepare_axes(ax: "Axes | None", width: float = 6.0, height: float = 3.6) -> 
         from matplotlib import pyplot
 
         ax = pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+    elif not hasattr(ax, "spines"):
+        raise TypeError(f"ax must be one matplotlib Axes, not {type(ax).__name__}. Give other options by name.")
     ax.spines[["top", "right"]].set_visible(False)
     ax.set_axisbelow(True)
     return ax
@@ -57,3 +59,8 @@ def literal(name: object, longest: int = 40) -> str:
     """A user's name or level as a label, which matplotlib would otherwise read as a formula between two $."""
     text = " ".join(str(name).split())
     return (text if len(text) <= longest else text[: longest - 1] + "…").replace("$", r"\$")
+
+
+def heading(text: str) -> str:
+    """A phrase, which may hold the user's names, as the label of an axis."""
+    return literal(text[0].upper() + text[1:], 60)

@@ -9,7 +9,7 @@ from sklearn.base import is_classifier, is_regressor
 
 from soop._data.passing import indexable, outline, take
 from soop._data.targets import read_groups, read_labels
-from soop._drawing.style import GREY, chart, colour, prepare_axes
+from soop._drawing.style import GREY, chart, colour, heading, prepare_axes
 from soop._estimators.bag_options import choose_bags
 from soop._estimators.base import Floats, Given
 from soop._estimators.members import ballots_of, fit_on_rows, seeded_copy, takes_weights
@@ -37,7 +37,7 @@ class BiasVariance(Result):
     unbiased_variance: float
     biased_variance: float
     loss: str
-    measure: str
+    measure: str  # the name of the error, such as "Brier score"
     estimator_name: str
     n_repeats: int
     n_rows: int
@@ -67,7 +67,7 @@ class BiasVariance(Result):
         for position, (bar, size) in enumerate(zip(bars, [*sizes, self.error], strict=True)):
             end = max(bar.get_x(), bar.get_x() + size)
             ax.annotate(number_text(size, 4), (end, position), (4, 0), textcoords="offset points", va="center")
-        ax.set(xlabel=self.measure, title=self.estimator_name, ylim=(len(sizes) + 0.6, -0.6))
+        ax.set(xlabel=heading(self.measure), title=self.estimator_name, ylim=(len(sizes) + 0.6, -0.6))
         ax.set_xlim(0, 1.2 * (self.bias + self.unbiased_variance) or 1)
         ax.locator_params(axis="x", nbins=5)
         return ax

@@ -22,7 +22,7 @@ from soop.inspection._dependence_charts import draw_curves, draw_map
 from soop.inspection._grafts import Positions, graft, prepare_to_ask, take_rows
 from soop.inspection._results import Result
 from soop.inspection._scoring import seed_of, shuffled_rows
-from soop.inspection._subjects import Feature, fitted_state, output_names, output_position, read_features
+from soop.inspection._subjects import Feature, column_position, fitted_state, output_names, output_position, read_features
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,8 +35,8 @@ _MOST_CURVES = 8
 class PartialDependence(Result):
     """Arrays have an axis for each column's grid, and a last one for `outputs` if there are several."""
 
-    average: Floats
-    individual: Floats  # with a first axis for `rows`
+    average: Floats  # the mean over `rows`
+    individual: Floats  # each row's own curve, with a first axis for `rows`
     rows: Positions  # those of the table that were averaged over
     outputs: list[Any]  # the classes or quantiles
     _scale: str
@@ -138,13 +138,12 @@ def partial_dependence(
     """
     fitted = fitted_state(model, "partial_dependence")
     keys = list(columns) if np.iterable(columns) and not isinstance(columns, str) else [columns]
-    schema = fitted.schema
-    positions = [position_of(key, schema.names, len(schema.columns), "columns") for key in keys]
+    schema, source, name = fitted.schema, open_table(X), type(model).__name__
+    positions = [column_position(key, schema, source.names, "columns") for key in keys]
     if len(positions) not in (1, 2) or len(set(positions)) < len(positions):
         raise ValueError(f"columns must be one column or two different ones, not {columns!r}.")
     check_argument("n_points", n_points, integer(2))
     check_argument("max_rows", max_rows, integer(1), NONE)
-    source, name = open_table(X), type(model).__name__
     rows = np.sort(shuffled_rows(np.arange(source.n_rows), seed_of(random_state))[:max_rows])
 
     table, predict = prepare_to_ask(model, indexable(X), fitted.classes)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from soop._drawing.style import GREY, colour, literal, prepare_axes, some_rows
+from soop._drawing.style import GREY, colour, heading, literal, prepare_axes, some_rows
 from soop._estimators.base import Floats
 from soop.inspection._subjects import GAP, Feature
 
@@ -13,10 +13,6 @@ if TYPE_CHECKING:
 
 _MOST_THIN_CURVES = 60
 _MOST_TICKS = 7  # on a heat map's axis of numbers
-
-
-def _heading(label: str) -> str:
-    return literal(label[0].upper() + label[1:], 60)
 
 
 def _tick_levels(ax: "Axes", places: Any, texts: list[str]) -> None:
@@ -81,7 +77,7 @@ def draw_curves(
     if len(curves) > 1:
         names, title = [literal(name, 24) for name, _ in curves], literal(legend_title, 24)
         ax.legend(handles, names, title=title, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
-    ax.set_ylabel(_heading(label))
+    ax.set_ylabel(heading(label))
     return ax
 
 
@@ -95,7 +91,7 @@ def draw_map(ax: "Axes | None", grids: list[Feature], means: Floats, label: str)
     """Cells are of one size, so an axis of numbers runs by quantile."""
     ax = prepare_axes(ax, 7.0, 5.2)
     image = ax.imshow(means.T, origin="lower", aspect="auto", interpolation="nearest")
-    ax.figure.colorbar(image, ax=ax, label=_heading(label))
+    ax.figure.colorbar(image, ax=ax, label=heading(label))
     _tick_levels(ax, *_map_ticks(grids[0]))
     places, texts = _map_ticks(grids[1])
     ax.set_yticks(places, [literal(text, 20) for text in texts])

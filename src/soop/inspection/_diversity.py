@@ -39,8 +39,8 @@ class Diversity(Result):
     strengths: Floats  # for each member
     correlation_matrix: Floats
     disagreement_matrix: Floats
-    n_rows: int  # that were judged
-    is_training_data: bool  # only forests and bagging can tell
+    n_rows: int  # the rows that were judged
+    is_training_data: bool  # whether X and y were given to fit, which only forests and bagging can tell
     is_out_of_bag: bool
     is_bagged: bool  # whether more members of the same kind could be drawn
 
@@ -97,7 +97,7 @@ class Diversity(Result):
         ax.axhline(self.variance_at(np.inf), color=GREY, linestyle="--", label=f"floor, ρ = {self.correlation:.2f}")
         ax.plot(count, self.variance_at(count), "o", color=colour(1), label=f"this model, B = {count:,}")
         outcome = "residual" if self.error_bound is None else "margin"
-        ax.set(xscale="log", xlabel="number of members, B", ylabel=f"variance of the {outcome}", ylim=(0, None))
+        ax.set(xscale="log", xlabel="Number of members, B", ylabel=f"Variance of the {outcome}", ylim=(0, None))
         ax.xaxis.set_major_formatter("{x:,.0f}")
         ax.xaxis.set_minor_formatter("{x:.0f}" if sizes[-1] < 10 else "")
         ax.legend(frameon=False)
@@ -107,10 +107,10 @@ class Diversity(Result):
     def plot_disagreement(self, ax: "Axes | None" = None) -> "Axes":
         """Draw how much each pair of members differs."""
         ax, matrix = prepare_axes(ax, 5.4, 4.2), self.disagreement_matrix
-        label = "mean squared difference" if self.error_bound is None else "share of rows with different votes"
+        label = "Mean squared difference" if self.error_bound is None else "Share of rows with different votes"
         ax.figure.colorbar(ax.imshow(matrix, cmap="Blues", vmin=0), ax=ax, label=label)
         if len(matrix) > _MOST_NAMES_DRAWN:
-            ax.set(xlabel="member", ylabel="member")
+            ax.set(xlabel="Member", ylabel="Member")
             return ax
         names = [literal(name, 20) for name in self.members]
         ax.set_xticks(range(len(names)), names, rotation=30, ha="right", rotation_mode="anchor")

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from soop._data.schema import Schema, position_of
-from soop._drawing.style import GREY, chart, colour, literal, prepare_axes
+from soop._data.schema import Schema
+from soop._data.passing import outline
+from soop.inspection._subjects import column_position
+from soop._drawing.style import GREY, chart, colour, heading, literal, prepare_axes
 from soop._estimators.base import Floats
 from soop._estimators.parameters import MAPPING, NONE, SEQUENCE, check_argument, integer
 from soop.inspection._grafts import Positions, graft
@@ -22,9 +24,9 @@ class Importance(Result):
     """How much worse predictions get when each column is shuffled. Arrays are in the order of `feature_names`."""
 
     feature_names: list[str]  # the groups, if any, and then the other columns in their order
-    importances: Floats  # (columns, trees or repeats)
-    measure: str
-    basis: str
+    importances: Floats  # of shape (columns, trees or repeats)
+    measure: str  # such as "rise in Brier score"
+    basis: str  # the rows that it was measured on, in words
 
     @property
     def importances_mean(self) -> Floats:
@@ -69,7 +71,7 @@ class Importance(Result):
         ax.axvline(0, color=GREY, linewidth=0.8)
         ax.set_yticks(range(len(names)), [literal(name, 30) for name in names])
         cut = f" (top {top} of {len(self.feature_names):,})" if len(names) < len(self.feature_names) else ""
-        ax.set(xlabel=f"{literal(self.measure, 60)} when shuffled{cut}", ylim=(len(names) - 0.4, -0.6))
+        ax.set(xlabel=f"{heading(self.measure)} when shuffled{cut}", ylim=(len(names) - 0.4, -0.6))
         ax.locator_params(axis="x", nbins=5)
         return ax
 
@@ -79,10 +81,10 @@ class Groups(NamedTuple):
     of_column: Positions
 
 
-def group_columns(groups: Any, schema: Schema) -> Groups:
+def group_columns(groups: Any, schema: Schema, X: Any) -> Groups:
     """The user's groups, followed by one for each column that is in none of them."""
     check_argument("groups", groups, MAPPING, SEQUENCE, NONE)
-    known = column_names(schema)
+    known, labels = column_names(schema), outline(X).names
     if not known:
         raise ValueError("X has no columns to shuffle. Pass a frame or a 2-D array.")
     names: list[str] = []
@@ -92,7 +94,7 @@ def group_columns(groups: Any, schema: Schema) -> Groups:
         if not SEQUENCE.admits(keys) and not isinstance(groups, Mapping):
             raise TypeError(f"groups must hold lists of columns, such as [['a', 'b'], ['c']], but it holds {keys!r}.")
         keys = keys if SEQUENCE.admits(keys) else [keys]
-        columns = list(dict.fromkeys(position_of(key, known, len(known), "groups") for key in keys))
+        columns = list(dict.fromkeys(column_position(key, schema, labels, "groups") for key in keys))
         if not columns:
             raise ValueError("A group in groups is empty. Give it a column, or drop it.")
         if taken := [known[column] for column in columns if of_column[column] >= 0]:

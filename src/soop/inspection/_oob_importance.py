@@ -36,7 +36,7 @@ def oob_importance(
     fitted, X = model._fitted, indexable(X)
     has_classes, n_rows, seed = fitted.classes is not None, outline(X).n_rows, seed_of(random_state)
     check_loss(loss, model, has_classes)
-    grouped = group_columns(groups, fitted.schema)
+    grouped = group_columns(groups, fitted.schema, X)
     if not model._is_training_data(X, y):
         raise ValueError(
             "X and y are not the data that this model was fitted on, so its out-of-bag rows are unknown. Pass the "

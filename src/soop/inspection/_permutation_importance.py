@@ -43,7 +43,7 @@ def permutation_importance(
     X, seed = indexable(X), seed_of(random_state)
     schema = model._fitted.schema if isinstance(model, Estimator) else outline_schema(outline(X))
     X = in_fit_order(X, schema, type(model).__name__)
-    grouped, n_rows = group_columns(groups, schema), outline(X).n_rows
+    grouped, n_rows = group_columns(groups, schema, X), outline(X).n_rows
     if n_rows < 2:
         raise ValueError("X has one row, so there is nothing to shuffle. Pass more rows.")
     table, error, measure = _choose_error(model, X, y, n_rows, scoring)

@@ -38,8 +38,8 @@ _SCALES = {"logistic": "log-odds", "double logistic": "margin", "softmax": "scor
 class ShapValues(Result):
     """`values.sum(axis=1) + base_values` is each row's raw prediction."""
 
-    values: Floats  # (rows, columns), or (rows, columns, outputs)
-    base_values: Floats  # (rows,), or (rows, outputs); the same in every row
+    values: Floats  # of shape (rows, columns), or (rows, columns, outputs)
+    base_values: Floats  # of shape (rows,), or (rows, outputs); the same in every row
     outputs: list[Any]  # the classes or quantiles that are explained
     scale: str  # what the raw prediction is, such as "log-odds"
     _features: list[Feature]

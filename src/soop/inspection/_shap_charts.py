@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.stats import rankdata
 
-from soop._drawing.style import GREY, colour, literal, prepare_axes, some_rows
+from soop._drawing.style import GREY, colour, heading, literal, prepare_axes, some_rows
 from soop._estimators.base import Floats
 from soop.inspection._subjects import Feature
 
@@ -88,5 +88,5 @@ def draw_row(
     ax.set_yticks(range(len(steps)), names)
     ax.use_sticky_edges = False
     ax.margins(x=0.18)
-    ax.set(xlabel=literal(scale[0].upper() + scale[1:], 60), title=f"From a base of {base:.5g} to {ends[-1]:.5g}")
+    ax.set(xlabel=heading(scale), title=f"From a base of {base:.5g} to {ends[-1]:.5g}")
     return ax

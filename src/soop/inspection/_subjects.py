@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from soop._data.schema import Schema, interpret
+from soop._data.schema import Schema, interpret, position_of
 from soop._data.source import Source
 from soop._data.values import Kind, Level, Levels, Quantities, Values, kind_of, plain_level
 from soop._estimators.adaboost import AdaBoostRegressor
@@ -38,6 +38,18 @@ def sum_of_trees(model: Any) -> Model | None:
 def row_position(row: Any, n_rows: int) -> int:
     check_argument("The position of a row", row, integer(-n_rows, n_rows - 1))
     return int(row) % n_rows
+
+
+def column_position(key: Any, schema: Schema, labels: list[Any] | None, parameter: str) -> int:
+    """The position in the fit of a column given by name or position. `labels` are those of X, which may be integers."""
+    names = column_names(schema)
+    position = position_of(key, names, len(names), parameter)
+    if not isinstance(key, str) and key in (labels or ()) and str(key) in names and names[position] != str(key):
+        raise ValueError(
+            f"In {parameter}, {key} is the label of one column and the position of another. Give the label as text: "
+            f"'{key}' or {names[position]!r}."
+        )
+    return position
 
 
 def output_names(model: Any, n_outputs: int) -> list[Any]:
