@@ -17,9 +17,9 @@ HEAD = """# API reference
 
 ## Estimators
 
-These are scikit-learn estimators, so they also have `get_params`, `set_params` and `score`. In the tables, a name without
-`Classifier` or `Regressor` stands for both. [Estimators](estimators.md) and [Gradient boosting](boosting.md) describe the
-attributes that `fit` sets."""
+These are scikit-learn estimators, so they also have `get_params`, `set_params` and `score`. In the tables, a name
+without `Classifier` or `Regressor` stands for both. [Estimators](estimators.md) and [Gradient boosting](boosting.md)
+describe the attributes that `fit` sets."""
 
 
 def public(module):
@@ -63,7 +63,9 @@ def name_owners(owners, estimators):
         names = [each.__name__ for each in some]
         families = [re.sub("Classifier|Regressor", "", name) for name in names]
         pairs = zip(families, names, strict=True)
-        return ", ".join(dict.fromkeys(family if kind or families.count(family) > 1 else name for family, name in pairs))
+        return ", ".join(
+            dict.fromkeys(family if kind or families.count(family) > 1 else name for family, name in pairs)
+        )
 
     ways = [listed(owners)]
     for kind, title in (("", "All"), ("Classifier", "Classifiers"), ("Regressor", "Regressors")):

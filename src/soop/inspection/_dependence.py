@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._data.passing import indexable
-from soop._data.schema import position_of
 from soop._data.source import open_table
 from soop._data.table import Table
 from soop._drawing.style import chart
@@ -22,7 +21,14 @@ from soop.inspection._dependence_charts import draw_curves, draw_map
 from soop.inspection._grafts import Positions, graft, prepare_to_ask, take_rows
 from soop.inspection._results import Result
 from soop.inspection._scoring import seed_of, shuffled_rows
-from soop.inspection._subjects import Feature, column_position, fitted_state, output_names, output_position, read_features
+from soop.inspection._subjects import (
+    Feature,
+    column_position,
+    fitted_state,
+    output_names,
+    output_position,
+    read_features,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

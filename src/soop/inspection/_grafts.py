@@ -23,7 +23,8 @@ def prepare_to_ask(model: Any, X: Any, classes: NDArray[Any] | None) -> tuple[An
     """X as a table to graft on, and a function from such tables to predictions of shape (rows, outputs)."""
     if sum_of_trees(model):
         trees, table = model._read(X)
-        return table, lambda part: trees.predict(part, model.n_jobs)
+        by_column = Table(list(table.columns))  # so that the rows taken from it lie by column, which is faster to read
+        return by_column, lambda part: trees.predict(part, model.n_jobs)
     return X, lambda part: ballots_of(model, part, classes, hasattr(model, "predict_proba"))
 
 

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from soop._data.schema import Schema
 from soop._data.passing import outline
-from soop.inspection._subjects import column_position
+from soop._data.schema import Schema
 from soop._drawing.style import GREY, chart, colour, heading, literal, prepare_axes
 from soop._estimators.base import Floats
 from soop._estimators.parameters import MAPPING, NONE, SEQUENCE, check_argument, integer
 from soop.inspection._grafts import Positions, graft
 from soop.inspection._results import Result, column_names
+from soop.inspection._subjects import column_position
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
