@@ -62,7 +62,7 @@ FOREST_FAULTS = [
     ("attributes._bags.bagging.units", np.full(120, 120, np.int32)),
     ("attributes._bags.bagging.units", np.full(120, -1, np.int32)),
     ("attributes._bags.n_table_rows", 3),
-    ("attributes._unit", 0.0),
+    ("attributes._range", np.array([1.0, 0.0])),
     ("calibration.scores", lambda scores: scores[::-1].copy()),
     ("calibration.scores", np.empty(0)),
     ("attributes._bags.rows", np.zeros(1, np.uint32)),

@@ -20,12 +20,17 @@ from soop._explain.draws import spreads
 from soop._fit.forest import fit_forest, fit_until_level, new_out_of_bag
 from soop._fit.out_of_bag import OutOfBag
 from soop._fit.progress import Progress
-from soop._fit.training_set import TrainingSet, unit_of
+from soop._fit.training_set import TrainingSet, unit_for
 from soop._formats.checks import require
+from soop._formats.documents import read_array
 from soop._grow.bags import Bagging, bag_counts, column_counts
 from soop._grow.deep.state import Rules
 
 TREES_WITHOUT_BAGS = 200
+
+
+def range_of(targets: NDArray[Any]) -> Floats:
+    return np.array([targets.min(), targets.max()], np.float64)
 
 
 def _explained_share(truth: Floats, predicted: Floats) -> float:
@@ -47,7 +52,7 @@ class Bagged(Estimator):
         "_bags",
         "_fingerprint",
         "_probe",
-        "_unit",
+        "_range",
     )
     _has_spread = True
     _how_to_calibrate = "Fit it with bootstrap=True, out-of-bag results on and more members"
@@ -90,7 +95,7 @@ class Bagged(Estimator):
             "min_samples_leaf_": rules.min_leaf_rows,
             "_bags": describe_bags(bagging, given),
             "_fingerprint": fingerprint(training.table, given.targets, training.rows),
-            "_unit": unit_of(training),
+            "_range": range_of(training.targets),
         }
         fitted = Fitted(schema, model, given.classes, given.seed, attributes)
         return self._with_scores(fitted, given, out_of_bag) if is_scored else fitted
@@ -127,14 +132,19 @@ class Bagged(Estimator):
 
     def _hints(self, X: Any, calibration: Calibration | None) -> Floats:
         model, table = self._read(X)
-        return spreads(model, table, self._fitted.attributes["_unit"], self.n_jobs)
+        return spreads(model, table, self._unit, self.n_jobs)
 
     def _check_loaded(self, fitted: Fitted) -> None:
         attributes = fitted.attributes
         check_bags(attributes["_bags"], len(fitted.schema.columns))
         require(fitted.model is None or attributes["max_features_"] > 0, "the trees have no columns")
-        require(type(attributes["_unit"]) is float and 0 < attributes["_unit"] < np.inf, "the unit is wrong")
+        lowest, highest = read_array(attributes["_range"], np.float64)
+        require(-np.inf < lowest <= highest < np.inf, "the targets' range is wrong")
         require(type(attributes["_fingerprint"]) is int, "the fingerprint is wrong")
+
+    @property
+    def _unit(self) -> float:
+        return unit_for(self._fitted.attributes["_range"])
 
     @property
     def _bags(self) -> tuple[Bagging, Rows]:

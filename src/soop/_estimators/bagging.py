@@ -11,7 +11,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from soop._data.fingerprint import fingerprint
 from soop._data.passing import in_fit_order, indexable, outline, outline_schema, take
 from soop._estimators.bag_options import CLASS_BOOTSTRAP, choose_bags, count_draws, describe_bags
-from soop._estimators.bagged import TREES_WITHOUT_BAGS, Bagged
+from soop._estimators.bagged import TREES_WITHOUT_BAGS, Bagged, range_of
 from soop._estimators.base import Classifier, Fitted, Floats, Given, Regressor
 from soop._estimators.has_base import HasBase
 from soop._estimators.members import (
@@ -107,7 +107,7 @@ class BaggingEnsemble(HasBase, Bagged):
             "_bags": describe_bags(bagging, given),
             "_fingerprint": fingerprint(None, given.targets, given.rows),
             "_probe": self._probe(members[0], X, bagging, given.classes),
-            "_unit": out_of_bag.unit,
+            "_range": range_of(given.targets[given.rows]),
         }
         fitted = Fitted(outline_schema(given.source), None, given.classes, given.seed, attributes, tuple(members))
         if not is_scored:
@@ -165,7 +165,7 @@ class BaggingEnsemble(HasBase, Bagged):
     def _hints(self, X: Any, calibration: Calibration | None) -> Floats:
         if self._fitted.model:
             return super()._hints(X, calibration)
-        return spread_of(np.hstack(list(self._all_ballots(X))), None, self._fitted.attributes["_unit"])
+        return spread_of(np.hstack(list(self._all_ballots(X))), None, self._unit)
 
     def _check_loaded(self, fitted: Fitted) -> None:
         super()._check_loaded(fitted)

@@ -97,7 +97,7 @@ class ForestRegressor(Forest, Regressor):
         fitted, (model, table), levels = self._fitted, self._read(X), np.array(wanted, np.float64)
         if fitted.calibration and fitted.calibration.levels is not None:
             levels = np.quantile(np.append(fitted.calibration.levels, [0, 1]), levels)
-        return draws.quantiles(model, table, fitted.attributes["_unit"], levels, self.n_jobs)
+        return draws.quantiles(model, table, self._unit, levels, self.n_jobs).clip(*fitted.attributes["_range"])
 
 
 @with_parameters(**_FOR_CLASSES)

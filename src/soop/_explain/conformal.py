@@ -63,6 +63,17 @@ def _fit_scale(predictions: Floats, hints: Floats, sizes: Floats) -> Scale:
     return Scale(knots, found[:-1] + math.log(typical), typical_hint, float(found[-1]))
 
 
+def _temper(scale: Scale, predictions: Floats, hints: Floats, sizes: Floats) -> Scale:
+    """A few very wide intervals can cost more than the narrow ones save. Then the scale is made to vary less."""
+    full, constant_width = scale.at(predictions, hints) / _typical(sizes), np.quantile(sizes, 0.9)
+    for power in (1.0, 0.8, 0.65):
+        if np.quantile(sizes / full**power, 0.9) * np.mean(full**power) <= 0.9 * constant_width:
+            break
+    return scale._replace(
+        heights=power * scale.heights + (1 - power) * math.log(_typical(sizes)), power=power * scale.power
+    )
+
+
 def sample_places(is_usable: NDArray[np.bool_], most: int = MOST_ROWS) -> NDArray[np.intp]:
     """About `most` of the usable places at random, or all."""
     places = np.flatnonzero(is_usable)
@@ -75,7 +86,7 @@ def calibrate_intervals(targets: Floats, predictions: Floats, hints: Floats) -> 
     if not len(places):
         return None
     predictions, hints, misses = predictions[places], hints[places], targets[places] - predictions[places]
-    scale = _fit_scale(predictions, hints, np.abs(misses))
+    scale = _temper(_fit_scale(predictions, hints, np.abs(misses)), predictions, hints, np.abs(misses))
     return Calibration(np.sort(misses / scale.at(predictions, hints)), scale, bool(targets.min() >= 0))
 
 
