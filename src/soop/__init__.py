@@ -20,6 +20,7 @@ from soop._formats.container import ModelFileError
 
 if TYPE_CHECKING:
     from soop._files.whole import read_table
+    from soop._workflow.evaluation import evaluate
 
 __version__ = "0.1.0.dev0"
 __all__ = [
@@ -40,6 +41,7 @@ __all__ = [
     "StackingRegressor",
     "VotingClassifier",
     "VotingRegressor",
+    "evaluate",
     "load",
     "read_table",
 ]
@@ -48,6 +50,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name == "read_table":  # which brings polars
         return importlib.import_module("soop._files.whole").read_table
+    if name == "evaluate":
+        return importlib.import_module("soop._workflow.evaluation").evaluate
     if name in ("inspection", "plot"):  # loaded on first use
         return importlib.import_module(f"soop.{name}")
     raise AttributeError(f"module 'soop' has no attribute {name!r}")

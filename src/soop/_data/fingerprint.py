@@ -1,4 +1,4 @@
-"""A hash by which a model knows its training data again without keeping it."""
+"""Hashes by which a model knows its training data again. Each is one sum over all the rows, so none is given away."""
 
 from typing import Any
 
@@ -15,24 +15,30 @@ _BLOCK = 256
 
 
 @kernel
-def _hash_cells(layout: Layout, rows: Rows, values: NDArray[np.float64]) -> int:
+def _hash_rows(layout: Layout, rows: Rows, in_order: bool, values: NDArray[np.float64], keys: NDArray[np.int64]) -> int:
     total = 0
     for first in range(0, len(rows), _BLOCK):
         block = rows[first : first + _BLOCK]
+        for i in range(len(block)):
+            keys[i] = first + i if in_order else 0
         for column in range(len(layout)):
             read_values(layout, column, block, values)
             for i in range(len(block)):
                 # Gaps and zeros each have several bit patterns.
                 bits = -1 if np.isnan(values[i]) else int64(np.float64(values[i] + 0.0).view(np.int64))
-                total ^= mix(bits, column * len(rows) + first + i)
+                keys[i] = mix(bits, keys[i])
+        for i in range(len(block)):
+            total += keys[i]
     return total
 
 
-def fingerprint(table: Table | None, targets: NDArray[Any], rows: Rows) -> int:
-    """Of the targets in `rows` and of the table there; of a large table, evenly spaced rows only."""
-    values = np.empty(_BLOCK)
-    total = _hash_cells(Table([targets]).layout, rows, values)
-    if table is not None:
-        spaced = np.ascontiguousarray(rows[:: 1 + len(rows) * table.n_columns // _MOST_CELLS])
-        total += _hash_cells(table.layout, spaced, values)
-    return int(total) % 2**53
+def fingerprint(table: Table | None, targets: NDArray[Any], in_order: bool) -> int:
+    """Of the targets and the table. Of a large table, evenly spaced rows count or, if order does not, columns."""
+    own, rows = Table([targets]), np.arange(len(targets), dtype=np.uint32)
+    buffers, total = (np.empty(_BLOCK), np.empty(_BLOCK, np.int64)), 0
+    layout = own.layout[:0] if table is None else table.layout
+    spacing = 1 + len(rows) * len(layout) // _MOST_CELLS
+    if in_order:
+        total, rows = _hash_rows(own.layout, rows, True, *buffers), np.ascontiguousarray(rows[::spacing])
+    layout = np.vstack([own.layout, layout if in_order else layout[::spacing]])
+    return int(total + _hash_rows(layout, rows, in_order, *buffers)) % 2**53

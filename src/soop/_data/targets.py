@@ -135,13 +135,21 @@ def read_weights(weights: Any, argument: str, n_rows: int) -> Floats | None:
     return floats / float(floats.max())
 
 
+def _gaps_in(values: Values) -> NDArray[np.bool_]:
+    return values.codes < 0 if isinstance(values, Levels) else np.isnan(values.as_floats())
+
+
+def find_gaps(y: Any, n_rows: int) -> NDArray[np.bool_]:
+    """Which rows have no target."""
+    return _gaps_in(_read_vector(y, "y", n_rows))
+
+
 def read_groups(groups: Any, n_rows: int) -> Codes | None:
     """For each row, a number that it shares with just the rows of its group."""
     if groups is None:
         return None
     values = _read_vector(groups, "groups", n_rows)
-    is_gap = values.codes < 0 if isinstance(values, Levels) else np.isnan(values.as_floats())
-    _refuse_rows(is_gap, "groups", "NaN or None")
+    _refuse_rows(_gaps_in(values), "groups", "NaN or None")
     return np.unique(values.codes if isinstance(values, Levels) else values.values, return_inverse=True)[1].astype(
         np.int32
     )

@@ -85,7 +85,8 @@ class AdaBoost(HasBase):
         learner = TreeLearner(training, rules, self._resamples(tree), given.seed, self.n_jobs)
         trees, attributes = self._boost(learner.learn, given, progress)
         model = learner.combine(trees, attributes["estimator_weights_"])
-        return Fitted(schema, model, given.classes, given.seed, attributes | {"_max_features": rules.max_features})
+        attributes |= {"_max_features": rules.max_features, **given.fingerprints(training.table)}
+        return Fitted(schema, model, given.classes, given.seed, attributes)
 
     def _fit_members(self, X: Any, given: Given, progress: Progress) -> Fitted:
         base, rows = self._base(), given.rows
@@ -102,6 +103,7 @@ class AdaBoost(HasBase):
             return member, verdicts_of(member, X, given.classes)[rows]
 
         members, attributes = self._boost(learn, given, progress)
+        attributes |= given.fingerprints(None)
         return Fitted(outline_schema(given.source), None, given.classes, given.seed, attributes, tuple(members))
 
     def _check_loaded(self, fitted: Fitted) -> None:

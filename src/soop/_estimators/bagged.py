@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from soop._data.fingerprint import fingerprint
 from soop._data.schema import Schema
 from soop._data.table import Rows
-from soop._data.targets import read_truth
 from soop._estimators.bag_options import check_bags, describe_bags, read_bags
 from soop._estimators.base import Estimator, Fitted, Floats, Given
 from soop._estimators.tree import DecisionTree, deep_rules
@@ -45,7 +43,6 @@ class Bagged(Estimator):
         "oob_curve_",
         "estimators_oob_errors_",
         "_bags",
-        "_fingerprint",
         "_probe",
         "_unit",
     )
@@ -89,7 +86,7 @@ class Bagged(Estimator):
             "max_features_": rules.max_features,
             "min_samples_leaf_": rules.min_leaf_rows,
             "_bags": describe_bags(bagging, given),
-            "_fingerprint": fingerprint(training.table, given.targets, training.rows),
+            **given.fingerprints(training.table),
             "_unit": unit_of(training),
         }
         fitted = Fitted(schema, model, given.classes, given.seed, attributes)
@@ -134,20 +131,10 @@ class Bagged(Estimator):
         check_bags(attributes["_bags"], len(fitted.schema.columns))
         require(fitted.model is None or attributes["max_features_"] > 0, "the trees have no columns")
         require(type(attributes["_unit"]) is float and 0 < attributes["_unit"] < np.inf, "the unit is wrong")
-        require(type(attributes["_fingerprint"]) is int, "the fingerprint is wrong")
 
     @property
     def _bags(self) -> tuple[Bagging, Rows]:
         return read_bags(self._fitted.attributes["_bags"])
-
-    def _is_training_data(self, X: Any, y: Any) -> bool:
-        fitted, rows = self._fitted, self._bags[1]
-        n_rows = fitted.attributes["_bags"]["n_table_rows"]
-        table = self._read(X)[1] if fitted.model else None
-        if np.shape(y)[:1] != (n_rows,) or (table.n_rows if table else np.shape(X)[0]) != n_rows:
-            return False
-        targets = read_truth(y, fitted.classes, n_rows)
-        return fingerprint(table, targets, rows) == fitted.attributes["_fingerprint"]
 
     def _out_of_bag(self, member: int, n_rows: int) -> NDArray[np.bool_]:
         """Which rows of the training table have a positive weight and were not drawn."""

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.parallel import Parallel, delayed
 
-from soop._data.fingerprint import fingerprint
 from soop._data.passing import in_fit_order, indexable, outline, outline_schema, take
 from soop._estimators.bag_options import CLASS_BOOTSTRAP, choose_bags, count_draws, describe_bags
 from soop._estimators.bagged import TREES_WITHOUT_BAGS, Bagged
@@ -105,7 +104,7 @@ class BaggingEnsemble(HasBase, Bagged):
         attributes = {
             "n_estimators_": n_members,
             "_bags": describe_bags(bagging, given),
-            "_fingerprint": fingerprint(None, given.targets, given.rows),
+            **given.fingerprints(None),
             "_probe": self._probe(members[0], X, bagging, given.classes),
             "_unit": out_of_bag.unit,
         }
@@ -125,10 +124,10 @@ class BaggingEnsemble(HasBase, Bagged):
         rows = np.unique(np.linspace(0, X.shape[0] - 1, 200).astype(np.intp))
         return self._ballots(first, take(X, rows, _columns_among(column_counts(bagging, 0))), classes)[:, -1]
 
-    def _is_training_data(self, X: Any, y: Any) -> bool:
+    def _is_training_data(self, X: Any, y: Any, in_order: bool = True) -> bool:
         fitted = self._fitted
         if fitted.model:
-            return super()._is_training_data(X, y)
+            return super()._is_training_data(X, y, in_order)
         X = in_fit_order(X, fitted.schema, type(self).__name__)
         if not super()._is_training_data(X, y):
             return False

@@ -8,11 +8,21 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
+from soop._data.fingerprint import fingerprint
 from soop._data.passing import indexable, outline
 from soop._data.schema import Schema, learn_schema
 from soop._data.source import Source, open_table
 from soop._data.table import Rows, Table
-from soop._data.targets import Codes, class_factors, codes_among, read_groups, read_labels, read_numbers, read_weights
+from soop._data.targets import (
+    Codes,
+    class_factors,
+    codes_among,
+    read_groups,
+    read_labels,
+    read_numbers,
+    read_truth,
+    read_weights,
+)
 from soop._estimators.parameters import Parameter, check_coverage, check_parameters, draw_seed
 from soop._estimators.saving import save_estimator
 from soop._explain.conformal import Calibration, calibrate_intervals, calibrate_sets, intervals, sets
@@ -25,6 +35,7 @@ from soop._model.model import Model
 Floats = NDArray[np.float64]
 
 _DERIVED = ("estimators_", "tree_")  # made again on demand
+FINGERPRINTS = {True: "_fingerprint", False: "_unordered_fingerprint"}  # by whether the order of rows counts
 
 
 class Given(NamedTuple):
@@ -55,6 +66,11 @@ class Given(NamedTuple):
     def rows(self) -> Rows:
         """The rows of positive weight."""
         return weighted_rows(self.source.n_rows, self.weights)
+
+    def fingerprints(self, table: Table | None) -> dict[str, int]:
+        """The attributes that `_is_training_data` needs. `table` is None if only foreign members can read it."""
+        orders = (True, False) if table else (True,)  # labels alone, in any order, are too often alike
+        return {FINGERPRINTS[in_order]: fingerprint(table, self.targets, in_order) for in_order in orders}
 
 
 class Fitted(NamedTuple):
@@ -179,6 +195,17 @@ class Estimator(BaseEstimator):
         """The trees and a table for them, from one and the same fit even if another thread is fitting anew."""
         fitted = self._fitted
         return fitted.model or self._model, fitted.schema.encode(open_table(X), type(self).__name__)
+
+    def _is_training_data(self, X: Any, y: Any, in_order: bool = True) -> bool:
+        """Whether these are all the rows that were given to `fit` and no others, in that order or in any."""
+        fitted = self._fitted
+        in_order |= FINGERPRINTS[False] not in fitted.attributes
+        table = self._read(X)[1] if fitted.model else None
+        try:
+            targets = read_truth(y, fitted.classes, table.n_rows if table else outline(indexable(X)).n_rows)
+        except ValueError:  # which fit would have raised too
+            return False
+        return fingerprint(table, targets, in_order) == fitted.attributes.get(FINGERPRINTS[in_order])
 
     def _predict(self, X: Any) -> Floats:
         model, table = self._read(X)

@@ -162,6 +162,7 @@ class BoostingFit:
         else:
             boosted = race_on(boosting, candidates, schedule, validation)
         attributes = self._describe_settings(boosted) | self._describe_curves(boosted)
+        attributes |= given.fingerprints(training.table)
         if needs_rows:
             attributes |= self._describe_held_rows(boosted)
         return Fitted(schema, boosted.model, given.classes, given.seed, attributes, (), self._calibrate(boosted))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
-from soop._estimators.base import Classifier, Estimator, Fitted
+from soop._estimators.base import FINGERPRINTS, Classifier, Estimator, Fitted
 from soop._estimators.parameters import ESTIMATORS, check_parameters
 from soop._formats.checks import require
 from soop._formats.container import FilePath, ModelFileError, read_document
@@ -57,7 +57,10 @@ def _restore(document: dict[str, Any]) -> Estimator:
         width = len(classes) if has_classes else len(model.offset) if model.link == "ordered" else 1
         require(model.width == width and not members, "the trees do not suit the target")
     require(type(document["seed"]) is int and 0 <= document["seed"] < 2**63, "the seed is out of range")
-    require(document["attributes"].keys() <= set(estimator._attribute_names), "it has an unknown attribute")
+    known = {*estimator._attribute_names, *FINGERPRINTS.values()}
+    require(document["attributes"].keys() <= known, "it has an unknown attribute")
+    fingerprints = [document["attributes"].get(name, 0) for name in FINGERPRINTS.values()]
+    require([type(each) is int for each in fingerprints], "a fingerprint is wrong")
     calibration = document["calibration"] and read_calibration(document["calibration"], schema, has_classes)
     fitted = Fitted(schema, model, classes, document["seed"], document["attributes"], members, calibration)
     estimator._check_loaded(fitted)

@@ -22,6 +22,7 @@ from soop._estimators.members import (
     unfrozen,
 )
 from soop._estimators.parameters import NONE, NONZERO, Parameter
+from soop._estimators.saving import thawed
 from soop._formats.checks import require
 
 N_JOBS = Parameter(
@@ -112,6 +113,18 @@ class Panel(TransformerMixin, Estimator):
         names = fitted.attributes["_names"]
         require(fitted.model is None and names == list(self._active_members()), "the members are misnamed")
         check_loaded_members(fitted._replace(members=fitted.members[: len(names)]), len(names))
+
+    def _fingerprints(self, given: Given) -> dict[str, int]:
+        """Needed only if something learns from these rows, and no member can tell them again."""
+        members = () if isinstance(getattr(self, "cv", None), str) else self._active_members().values()
+        is_needed = self._recipients() and not any(isinstance(member, Estimator) for member in members)
+        return given.fingerprints(None) if is_needed else {}
+
+    def _is_training_data(self, X: Any, y: Any, in_order: bool = True) -> bool:
+        """Whether any part of the model was fitted on these rows."""
+        X = self._in_fit_order(X)
+        members = (each for each in map(thawed, self.estimators_) if isinstance(each, Estimator))
+        return any(member._is_training_data(X, y, in_order) for member in members) or super()._is_training_data(X, y)
 
     def _title_of(self, member: int) -> str:
         return repr([*self._fitted.attributes["_names"], "final_estimator"][member])

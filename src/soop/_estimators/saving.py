@@ -13,6 +13,13 @@ from soop._formats.documents import describe_calibration, describe_model, descri
 _STAND_INS = {"oob_score": True, "scoring": None, "loss": "custom"}
 
 
+def thawed(member: Any) -> Any:
+    """The estimator itself, if it was frozen."""
+    while isinstance(member, FrozenEstimator):
+        member = member.estimator
+    return member
+
+
 def _own_class(estimator: Any, title: str) -> type:
     for each in type(estimator).__mro__:
         if each.__module__.startswith("soop.") and "_parameters" in vars(each):
@@ -56,8 +63,7 @@ def _describe_unfitted(estimator: Any, title: str) -> dict[str, Any]:
 
 
 def _describe_fitted(estimator: Any, title: str) -> dict[str, Any]:
-    while isinstance(estimator, FrozenEstimator):
-        estimator = estimator.estimator
+    estimator = thawed(estimator)
     document = _describe_unfitted(estimator, title)
     fitted = estimator._fitted
     if "_names" in fitted.attributes and fitted.attributes["_names"] != list(estimator._active_members()):

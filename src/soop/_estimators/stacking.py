@@ -151,6 +151,7 @@ class Stacking(Panel):
             "_widths": [each.shape[1] for each in opinions],
             "_passes_through": bool(self.passthrough),
             "stack_method_": methods,
+            **self._fingerprints(given),
         }
         columns = np.hstack(opinions)
         rows = given.rows[~np.isnan(columns[given.rows]).any(axis=1)]

@@ -54,7 +54,8 @@ class DecisionTree(Estimator):
                 whole_table(given.seed, len(training.rows), len(schema.columns)),
             )
             model = fit_forest(training, bagging, rules, 1, self.n_jobs, progress)
-        return self._adopt(Fitted(schema, model, given.classes, given.seed, {"max_features_": rules.max_features}))
+        attributes = {"max_features_": rules.max_features, **given.fingerprints(training.table)}
+        return self._adopt(Fitted(schema, model, given.classes, given.seed, attributes))
 
     def _check_loaded(self, fitted: Fitted) -> None:
         require(fitted.model and fitted.model.n_trees == 1, "a decision tree holds several trees")

@@ -44,9 +44,8 @@ class Voting(Panel):
                     f"voting='soft' needs probabilities, which the member {name!r} lacks. Use voting='hard'."
                 )
         classes = None if classes is None else _all_classes(classes, members)
-        return self._adopt(
-            Fitted(outline_schema(given.source), None, classes, 0, {"_names": list(members)}, tuple(fitted))
-        )
+        attributes = {"_names": list(members), **self._fingerprints(given)}
+        return self._adopt(Fitted(outline_schema(given.source), None, classes, 0, attributes, tuple(fitted)))
 
     @property
     def _is_soft(self) -> bool:

@@ -1,0 +1,68 @@
+"""How each column was read, as data for the terminal and the report."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from soop._data.passing import outline_schema
+from soop._data.schema import Schema
+from soop._data.source import open_table
+from soop._estimators.base import Estimator
+from soop._estimators.panel import Panel
+from soop._estimators.saving import thawed
+from soop._workflow.scores import counted, listed, number_text
+from soop.inspection._subjects import Feature, read_features
+
+_LEVELS_KEPT = 3
+
+
+class ColumnSummary(NamedTuple):
+    """`_asdict()` is ready for JSON."""
+
+    name: str
+    kind: str  # "number", "date", "zoned date", "duration", "category" or "empty"
+    gap_share: float
+    n_distinct: int
+    commonest: tuple[str, ...] = ()  # of a category's levels
+    range: tuple[str, ...] = ()  # the least and the greatest of other values
+
+    @property
+    def values(self) -> str:
+        """As in "32.1 to 59.6", or "3 levels: Biscoe, Dream and Torgersen"."""
+        if not self.commonest:
+            return " to ".join(dict.fromkeys(self.range))
+        examples = listed(self.commonest) if self.n_distinct <= _LEVELS_KEPT else ", ".join([*self.commonest, "…"])
+        return f"{counted(self.n_distinct, 'level')}: {examples}"
+
+
+def reading_schema(model: Any) -> Schema:
+    """A vote's or a stack's own schema has only names, so a member's tells what the columns are."""
+    fitted = model._fitted
+    members = (reading_schema(each) for each in map(thawed, fitted.members) if isinstance(each, Estimator))
+    same = (each for each in members if (each.names, len(each.columns)) == (fitted.schema.names, model.n_features_in_))
+    return next(same, fitted.schema) if isinstance(model, Panel) else fitted.schema
+
+
+def features_of(X: Any, model: Any = None) -> list[Feature]:
+    """The columns that a model reads, as it reads them; without one, all of them, as a fit would by default."""
+    source = open_table(X)
+    schema = outline_schema(source) if model is None else reading_schema(model)
+    return read_features(schema, source, range(len(schema.columns)), type(model).__name__)
+
+
+def summarise(feature: Feature) -> ColumnSummary:
+    is_gap = np.isnan(feature.numbers)
+    distinct, counts = np.unique(feature.numbers[~is_gap], return_counts=True)
+    summary = ColumnSummary(feature.name, feature.kind if len(distinct) else "empty", float(is_gap.mean()), len(counts))
+    if not len(distinct):
+        return summary
+    if feature.kind == "category":
+        commonest = distinct[np.argsort(-counts, kind="stable")[:_LEVELS_KEPT]]
+        return summary._replace(commonest=tuple(feature._replace(numbers=commonest).texts()))
+    ends = feature._replace(numbers=distinct[[0, -1]])
+    is_large = feature.kind == "number" and np.abs(ends.numbers).max() >= 10_000  # years go without a comma
+    return summary._replace(range=tuple(map(number_text, ends.numbers) if is_large else ends.texts()))
+
+
+def describe_columns(X: Any, model: Any = None) -> list[ColumnSummary]:
+    return [summarise(feature) for feature in features_of(X, model)]
