@@ -20,6 +20,7 @@ from soop._formats.container import ModelFileError
 
 if TYPE_CHECKING:
     from soop._files.whole import read_table
+    from soop._report.page import report
     from soop._workflow.evaluation import evaluate
 
 __version__ = "0.1.0.dev0"
@@ -44,6 +45,7 @@ __all__ = [
     "evaluate",
     "load",
     "read_table",
+    "report",
 ]
 
 
@@ -52,6 +54,8 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("soop._files.whole").read_table
     if name == "evaluate":
         return importlib.import_module("soop._workflow.evaluation").evaluate
+    if name == "report":
+        return importlib.import_module("soop._report.page").report
     if name in ("inspection", "plot"):  # loaded on first use
         return importlib.import_module(f"soop.{name}")
     raise AttributeError(f"module 'soop' has no attribute {name!r}")

@@ -128,3 +128,13 @@ def test_models_without_voters_are_refused():
             diversity(model.fit(X, y), X, y)
     with pytest.raises(NotFittedError):
         diversity(soop.RandomForestRegressor(), X, y)
+
+
+def test_a_sample_of_the_training_rows_is_still_judged_out_of_bag():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 3))
+    y = X[:, 0] + rng.normal(size=1500) > 0
+    model = soop.RandomForestClassifier(n_estimators=30, min_samples_leaf=1, random_state=0).fit(X, y)
+    whole, part = soop.inspection.diversity(model, X, y), soop.inspection.diversity(model, X, y, max_rows=700)
+    assert (part.n_rows, part.is_out_of_bag) == (700, True)
+    assert part.strength == pytest.approx(whole.strength, abs=0.05)

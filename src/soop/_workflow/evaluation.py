@@ -37,6 +37,10 @@ class Trial(NamedTuple):
     intervals: Floats | None
     notes: tuple[str, ...]
 
+    def part(self, rows: NDArray[np.intp]) -> tuple[Any, Any]:
+        """X and y of some rows."""
+        return take(self.X, rows), _take_targets(self.y, rows)
+
     def scores(self) -> Scores:
         return score(
             self.truth,
@@ -80,9 +84,9 @@ def held_out_predictions(model: Any, X: Any, y: Any) -> Floats | None:
 
 
 def held_out_source(model: Any) -> str:
-    if isinstance(model, Bagged):
-        return "out-of-bag rows, each predicted only by members that did not train on it"
-    return "held-out rows, each predicted only by trees that did not train on it"
+    members = "members" if isinstance(model, Bagged) and not model._fitted.model else "trees"
+    kind = "out-of-bag" if isinstance(model, Bagged) else "held-out"
+    return f"{kind} rows, each predicted only by {members} that did not train on it"
 
 
 def _read_classes(known: NDArray[Any], y: Any, n_rows: int) -> tuple[list[Any], NDArray[np.intp]]:

@@ -80,6 +80,11 @@ class Scores:
     def headline(self) -> Metric:
         return self.metrics[0]
 
+    @property
+    def error_text(self) -> str:
+        """The standard error, to no more digits than it deserves."""
+        return self.headline.text(float(f"{self.standard_error:.2g}"))
+
     def __getitem__(self, name: str) -> float:
         return {metric.name: metric.value for metric in self.metrics}[name]
 
@@ -92,7 +97,7 @@ class Scores:
         lines = [("", "model", "baseline")]
         lines += [(each.title, each.text(each.value), each.text(each.baseline)) for each in self.metrics]
         title, value, baseline = lines[1]
-        lines[1] = title, f"{value} ± {self.headline.text(self.standard_error)}", baseline
+        lines[1] = title, f"{value} ± {self.error_text}", baseline
         widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
         table = [f"  {a:<{widths[0]}}  {b:<{widths[1]}}  {c}".rstrip() for a, b, c in lines]
         heading = f"{'Training scores' if self.is_training_score else 'Scores'} on {self.n_rows:,} {self.source}."

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from soop._data.passing import indexable, outline, take
 from soop._data.targets import read_truth
 from soop._drawing.style import GREY, colour, literal, prepare_axes
 from soop._estimators.bagged import Bagged
 from soop._estimators.base import Floats
 from soop._explain.votes import count_differences
 from soop.inspection._results import Result
+from soop.inspection._scoring import MAX_ROWS, check_argument, sample_rows
 from soop.inspection._voters import voters_of
 
 if TYPE_CHECKING:
@@ -40,7 +42,7 @@ class Diversity(Result):
     correlation_matrix: Floats
     disagreement_matrix: Floats
     n_rows: int
-    is_training_data: bool  # only forests and bagging can tell
+    is_training_data: bool
     is_out_of_bag: bool
     is_bagged: bool  # whether more members of the same kind could be drawn
 
@@ -119,21 +121,24 @@ class Diversity(Result):
         return ax
 
 
-def diversity(model: Any, X: Any, y: Any) -> Diversity:
+def diversity(model: Any, X: Any, y: Any, *, max_rows: int | None = None) -> Diversity:
     """The strength, correlation and disagreement of the members of a fitted forest, bagging, AdaBoost, vote or stack.
 
     Given the training data of a model with bags, each member is judged on the rows that it left out. Other models
-    need held-out rows, or their members will seem stronger than they are.
+    need held-out rows, or their members will seem stronger than they are. A longer table is sampled down to
+    `max_rows`.
     """
-    voters = voters_of(model, X)
+    check_argument("max_rows", max_rows, MAX_ROWS)
+    X = indexable(X)
+    n_given = outline(X).n_rows
+    rows = sample_rows(n_given, max_rows)
+    voters = voters_of(model, take(X, rows) if len(rows) < n_given else X)
     n_members, n_rows, classes = len(voters.names), voters.n_rows, model._fitted.classes
     if np.count_nonzero(voters.weights) < 2:
         raise ValueError(f"Diversity takes two members that have a say, but this {type(model).__name__} has one.")
-    truth, is_training_data = (
-        read_truth(y, classes, n_rows),
-        isinstance(model, Bagged) and model._is_training_data(X, y),
-    )
-    out_of_bag = _out_of_bag_bits(model, n_rows) if is_training_data else None
+    truth, is_training_data = read_truth(y, classes, n_given)[rows], model._is_training_data(X, y, in_order=False)
+    knows_bags = isinstance(model, Bagged) and model._is_training_data(X, y)
+    out_of_bag = _out_of_bag_bits(model, n_given, rows) if knows_bags else None
     # For each pair, sums over the rows that both are judged on; `sums` and `squares` are of the first one's outcomes.
     counts, sums, squares, products, differences = np.zeros((5, n_members, n_members))
     total_margin, n_judged = 0.0, 0
@@ -194,9 +199,9 @@ def diversity(model: Any, X: Any, y: Any) -> Diversity:
     )
 
 
-def _out_of_bag_bits(model: Bagged, n_rows: int) -> NDArray[np.uint8] | None:
+def _out_of_bag_bits(model: Bagged, n_rows: int, rows: NDArray[np.intp]) -> NDArray[np.uint8] | None:
     """Of shape (members, rows / 8); None if no member left a row out."""
-    bits = np.array([np.packbits(model._out_of_bag(member, n_rows)) for member in range(model._n_members)])
+    bits = np.array([np.packbits(model._out_of_bag(member, n_rows)[rows]) for member in range(model._n_members)])
     return bits if bits.any() else None
 
 

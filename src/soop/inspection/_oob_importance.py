@@ -14,20 +14,28 @@ from soop._estimators.members import ballots_of
 from soop._explain.shuffles import Judge, Shuffler
 from soop._runtime.threads import run_tasks, threads_for
 from soop.inspection._importance import Groups, Importance, Positions, group_columns, shuffled_rows, swapper
-from soop.inspection._scoring import check_loss, mean_error, name_of_error, seed_of
+from soop.inspection._scoring import MAX_ROWS, check_argument, check_loss, mean_error, name_of_error, seed_of
 from soop.inspection._voters import columns_of_member, table_for_members
 
 _NANOSECONDS_A_ROW = 50  # of the table, for one tree
 
 
 def oob_importance(
-    model: Any, X: Any, y: Any, *, groups: Any = None, loss: str = "squared_error", random_state: Any = 0
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    loss: str = "squared_error",
+    max_rows: int | None = None,
+    random_state: Any = 0,
 ) -> Importance:
     """For each member and column, the rise in error on the member's out-of-bag rows when the column is shuffled.
 
     `model` is a fitted forest or bagging, and `X` and `y` are its training data. `groups` are columns to shuffle
     together, as a dict from names to lists of columns or as a list of such lists. For classifiers, "squared_error" is
-    the Brier score, which equals the error rate where leaves are pure; "zero_one" is the error rate itself.
+    the Brier score, which equals the error rate where leaves are pure; "zero_one" is the error rate itself. `max_rows`
+    limits the rows that each member is scored on.
     """
     if not isinstance(model, Bagged):
         raise TypeError(
@@ -37,6 +45,7 @@ def oob_importance(
     fitted, X = model._fitted, indexable(X)
     has_classes, n_rows, seed = fitted.classes is not None, outline(X).n_rows, seed_of(random_state)
     check_loss(loss, model, has_classes)
+    check_argument("max_rows", max_rows, MAX_ROWS)
     grouped = group_columns(groups, fitted.schema)
     if not model._is_training_data(X, y):
         raise ValueError(
@@ -55,7 +64,7 @@ def oob_importance(
     def score(member: int, thread: int) -> None:
         rows = np.flatnonzero(model._out_of_bag(member, n_rows))
         if len(rows) > 1:
-            rises[member] = rises_of(member, shuffled_rows(rows, seed, member), thread)
+            rises[member] = rises_of(member, shuffled_rows(rows, seed, member)[:max_rows], thread)
 
     run_tasks(score, model._n_members, n_threads)
     if not rises:

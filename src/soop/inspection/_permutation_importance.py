@@ -16,13 +16,12 @@ from soop._estimators.base import Estimator, Floats
 from soop._estimators.members import ballots_of
 from soop._estimators.parameters import CALLABLE, NONE, Form, Parameter, integer
 from soop.inspection._importance import Importance, Positions, group_columns, shuffled_rows, swapper
-from soop.inspection._scoring import check_argument, mean_error, name_of_error, seed_of
+from soop.inspection._scoring import MAX_ROWS, check_argument, mean_error, name_of_error, seed_of
 
 Trial = Callable[[Positions], Callable[[Positions], float]]
 """Given rows in some order, a function from columns to the error with those columns moved up one row."""
 
 _N_REPEATS = Parameter("The number of shuffles of each column.", integer(1))
-_MAX_ROWS = Parameter("The most rows in one repeat.", integer(2), NONE)
 _SCORING = Parameter("What is measured.", Form("a scorer's name", lambda value: isinstance(value, str)), CALLABLE, NONE)
 
 
@@ -45,7 +44,7 @@ def permutation_importance(
     """
     check_is_fitted(model)
     check_argument("n_repeats", n_repeats, _N_REPEATS)
-    check_argument("max_rows", max_rows, _MAX_ROWS)
+    check_argument("max_rows", max_rows, MAX_ROWS)
     check_argument("scoring", scoring, _SCORING)
     X, seed = indexable(X), seed_of(random_state)
     schema = model._fitted.schema if isinstance(model, Estimator) else outline_schema(outline(X))

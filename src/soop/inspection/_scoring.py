@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._estimators.base import Floats
-from soop._estimators.parameters import PARAMETERS, Parameter, draw_seed, one_of
+from soop._estimators.parameters import NONE, PARAMETERS, Parameter, draw_seed, integer, one_of
 
+MAX_ROWS = Parameter("The most rows in a sample.", integer(2), NONE)
 _LOSS = Parameter("How a miss counts.", one_of("squared_error", "zero_one"))
 
 
@@ -19,6 +20,11 @@ def check_argument(name: str, value: Any, parameter: Parameter) -> None:
 def seed_of(random_state: Any) -> int:
     check_argument("random_state", random_state, PARAMETERS["random_state"])
     return draw_seed(random_state)
+
+
+def sample_rows(n_rows: int, most: int | None) -> NDArray[np.intp]:
+    """All the positions or, always the same, `most` of them at random, in order."""
+    return np.sort(np.random.default_rng(0).permutation(n_rows)[:most])
 
 
 def check_loss(loss: str, model: Any, has_classes: bool) -> None:
