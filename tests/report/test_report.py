@@ -107,7 +107,7 @@ def test_many_classes_are_pooled_and_a_new_one_is_counted(words):
     X = (y + rng.normal(0, 0.4, 600))[:, None]
     model = soop.DecisionTreeClassifier(max_depth=5).fit(X[y < 14], y[y < 14])
     trial = put_on_trial(model, X, y)
-    labels, counts = confusion(outcomes_of(trial), trial.classes)
+    labels, counts, _ = confusion(outcomes_of(trial), trial.classes)
     kept = [int(label) for label in labels[:-1]]
     assert (labels[-1], counts.sum()) == ("(5 others)", 600)
     assert (counts[:-1, :-1] == confusion_matrix(y, model.predict(X), labels=kept)).all()

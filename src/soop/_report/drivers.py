@@ -18,7 +18,7 @@ from soop.inspection._results import column_names
 from soop.inspection._subjects import Feature
 
 # These keep a report to a few seconds, whatever the size of the table.
-_ROWS_FOR_ALL_TREES, _ROWS_FOR_ALL_SHUFFLES, _MOST_SHUFFLED, _REPEATS = 600_000, 30_000, 30, 3
+_ROWS_FOR_ALL_TREES, _ROWS_FOR_ALL_SHUFFLES, _MOST_SHUFFLED, _REPEATS = 600_000, 90_000, 30, 3
 ROWS_FOR_CURVES = 120
 _POINTS, _LEVELS = 16, 8
 
@@ -129,5 +129,7 @@ def dependence_charts(model: Any, X: Any, features: list[Feature], output: int |
                 tick_numbers(ax.xaxis)
         ax.grid()
         caption = f"The {_LEVELS} commonest of {len(feature.levels):,} levels." * (len(feature.levels) > _LEVELS)
+        if output is None and len(found.outputs) > len(COLOURS):
+            caption += f" The {len(COLOURS)} classes that change most."
         charts.append(Chart(feature.name, caption, ax))
     return charts

@@ -13,7 +13,7 @@ from soop._explain.conformal import calibrate_intervals, intervals
 from soop._report.svg import Chart, new_axes
 from soop._report.ticks import tick_numbers, tick_shares
 from soop._workflow.evaluation import Trial, has_intervals
-from soop._workflow.scores import is_within, number_text, row_log_losses, share_text, usable_rows
+from soop._workflow.scores import is_within, number_text, share_text, usable_rows
 from soop.inspection._scoring import sample_rows
 from soop.inspection._subjects import Feature
 
@@ -52,6 +52,7 @@ def _square_of_shares(xlabel: str, ylabel: str, has_diagonal: bool = True, lowes
 class Confusion(NamedTuple):
     labels: list[str]
     counts: NDArray[np.intp]  # actual by predicted
+    is_pooled: bool
 
 
 def confusion(outcomes: Outcomes, classes: list[Any]) -> Confusion:
@@ -64,7 +65,8 @@ def confusion(outcomes: Outcomes, classes: list[Any]) -> Confusion:
         labels = [*(labels[code] for code in kept), f"({len(classes) - len(kept):,} others)"]
     place_of, size = np.full(len(classes), len(kept)), len(labels)
     place_of[kept] = np.arange(len(kept))
-    return Confusion(labels, np.bincount(place_of[truth] * size + place_of[verdicts], None, size**2).reshape(size, -1))
+    counts = np.bincount(place_of[truth] * size + place_of[verdicts], minlength=size**2)
+    return Confusion(labels, counts.reshape(size, size), len(kept) < len(classes))
 
 
 def class_of_interest(outcomes: Outcomes) -> int:
@@ -196,7 +198,8 @@ def worst_rows(trial: Trial, outcomes: Outcomes, features: list[Feature]) -> lis
     if (classes := trial.classes) is None:
         badness = np.abs(truth - predictions[:, 0])
     else:
-        badness = row_log_losses(truth, predictions) * (predictions.argmax(axis=1) != truth)
+        leads = predictions.max(axis=1) - predictions[np.arange(len(rows)), truth]
+        badness = np.where(predictions.argmax(axis=1) == truth, 0, 1 + leads)  # a wrong verdict may lead by 0
     found = []
     for place in np.argsort(-badness, kind="stable")[: min(_WORST_ROWS, np.count_nonzero(badness))]:
         actual, predicted, row = truth[place], predictions[place], rows[place]

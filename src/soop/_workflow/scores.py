@@ -110,11 +110,11 @@ def usable_rows(predictions: Floats, weights: Floats | None) -> NDArray[np.intp]
     return np.flatnonzero(is_usable if weights is None else is_usable & (weights > 0))
 
 
-def row_log_losses(codes: NDArray[Any], probabilities: Floats) -> Floats:
+def _log_losses(codes: NDArray[Any], probabilities: Floats) -> Floats:
     return -np.log(np.clip(probabilities[np.arange(len(codes)), codes], np.finfo(float).eps, 1))
 
 
-def standard_error(values: Floats, shares: Floats) -> float:
+def _standard_error(values: Floats, shares: Floats) -> float:
     """Of the mean of `values`, weighted by `shares` that sum to 1."""
     return float(np.sqrt(np.square(shares * (values - np.average(values, weights=shares))).sum()))
 
@@ -141,8 +141,8 @@ def _class_metrics(
         areas = [_auc(codes == code, probabilities[:, code], shares) for code in present]
         metrics.append(Metric("auc", float(np.mean(areas)), 0.5))
     entropy = float(-totals[present] @ np.log(totals[present]))
-    metrics.append(Metric("log_loss", float(shares @ row_log_losses(codes, probabilities)), entropy))
-    return metrics, standard_error(is_right, shares), f"always the most common class, {classes[totals.argmax()]!r}"
+    metrics.append(Metric("log_loss", float(shares @ _log_losses(codes, probabilities)), entropy))
+    return metrics, _standard_error(is_right, shares), f"always the most common class, {classes[totals.argmax()]!r}"
 
 
 def _number_metrics(targets: Floats, predictions: Floats, shares: Floats) -> tuple[list[Metric], float, str]:
@@ -155,7 +155,7 @@ def _number_metrics(targets: Floats, predictions: Floats, shares: Floats) -> tup
     ]
     if np.ptp(targets) and total:
         metrics.append(Metric("r2", 1 - left / total, 0.0))
-    error = standard_error(misses**2, shares) / (2 * left**0.5) * unit if left else 0.0  # by the delta method
+    error = _standard_error(misses**2, shares) / (2 * left**0.5) * unit if left else 0.0  # by the delta method
     return metrics, error, f"always the mean, {number_text(mean)}"
 
 
