@@ -108,11 +108,11 @@ def test_a_constant_target_has_intervals_of_no_width(model):
 
 def test_with_19_rows_the_bounds_are_the_extreme_misses():
     targets = np.random.default_rng(0).normal(size=19)
-    calibration = calibrate_intervals(targets, np.zeros(19), np.ones(19))
-    assert_allclose(intervals(calibration, np.zeros(1), np.ones(1), 0.9)[0], np.sort(targets)[[0, -1]])
-    assert_allclose(intervals(calibration, np.zeros(1), np.ones(1), 0.8)[0], np.sort(targets)[[1, -2]])
+    calibration = calibrate_intervals(targets, np.zeros(19), np.empty((19, 0)))
+    assert_allclose(intervals(calibration, np.zeros(1), np.empty((1, 0)), 0.9)[0], np.sort(targets)[[0, -1]])
+    assert_allclose(intervals(calibration, np.zeros(1), np.empty((1, 0)), 0.8)[0], np.sort(targets)[[1, -2]])
     with pytest.raises(ValueError, match=r"coverage=0.95 needs 39 rows .* has 19"):
-        intervals(calibration, np.zeros(1), np.ones(1), 0.95)
+        intervals(calibration, np.zeros(1), np.empty((1, 0)), 0.95)
 
 
 @pytest.mark.parametrize(

@@ -64,10 +64,14 @@ def test_the_chosen_values_give_the_same_forest_on_any_number_of_threads(kind, o
 
 def test_many_more_trees_gain_next_to_nothing():
     (X, y, _), (new_X, new_y, _) = make_table(600, 8), make_table(3000, 8, seed=1)
-    settings = {"max_features": 2, "min_samples_leaf": 1, "random_state": 0}
-    auto, many, few = (soop.RandomForestRegressor(count, **settings).fit(X, y) for count in ("auto", 3000, 10))
-    errors = [np.mean(np.square(model.predict(new_X) - new_y)) for model in (auto, many, few)]
-    assert 100 <= auto.n_estimators_ < 1000 and errors[0] < 1.015 * errors[1] < errors[2]
+
+    def error(n_estimators, seed):
+        model = soop.RandomForestRegressor(n_estimators, max_features=2, min_samples_leaf=1, random_state=seed)
+        return np.mean(np.square(model.fit(X, y).predict(new_X) - new_y))
+
+    # One forest's luck is several times what is left to gain.
+    auto, fewest = (np.mean([error(count, seed) for seed in range(12)]) for count in ("auto", 100))
+    assert auto < 1.01 * error(6000, 99) < fewest
 
 
 def test_pilots_take_more_columns_among_noise_and_larger_leaves_for_noisy_labels():

@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from soop._data.fingerprint import fingerprint
 from soop._data.schema import Schema
 from soop._data.table import Rows
-from soop._data.targets import read_truth
 from soop._estimators.bag_options import check_bags, describe_bags, read_bags
 from soop._estimators.base import Estimator, Fitted, Floats, Given
 from soop._estimators.tree import DecisionTree, deep_rules
-from soop._explain.conformal import Calibration, calibrate_intervals, calibrate_sets, sample_places
+from soop._explain.conformal import Calibration, calibrate_sets, sample_places
 from soop._explain.draws import spreads
+from soop._explain.noise import by_forest, calibrate_with_noise
 from soop._fit.forest import fit_forest, fit_until_level, new_out_of_bag
 from soop._fit.out_of_bag import OutOfBag
 from soop._fit.progress import Progress
@@ -50,7 +49,6 @@ class Bagged(Estimator):
         "oob_curve_",
         "estimators_oob_errors_",
         "_bags",
-        "_fingerprint",
         "_probe",
         "_range",
     )
@@ -94,13 +92,23 @@ class Bagged(Estimator):
             "max_features_": rules.max_features,
             "min_samples_leaf_": rules.min_leaf_rows,
             "_bags": describe_bags(bagging, given),
-            "_fingerprint": fingerprint(training.table, given.targets, training.rows),
+            **given.fingerprints(training.table),
             "_range": range_of(training.targets),
         }
         fitted = Fitted(schema, model, given.classes, given.seed, attributes)
-        return self._with_scores(fitted, given, out_of_bag) if is_scored else fitted
+        calibrate = functools.partial(
+            calibrate_with_noise, training, learn=by_forest, seed=given.seed, n_jobs=self.n_jobs
+        )
+        return self._with_scores(fitted, given, out_of_bag, calibrate) if is_scored else fitted
 
-    def _with_scores(self, fitted: Fitted, given: Given, out_of_bag: OutOfBag) -> Fitted:
+    def _with_scores(
+        self,
+        fitted: Fitted,
+        given: Given,
+        out_of_bag: OutOfBag,
+        calibrate: Callable[[Floats, Floats], Calibration | None],
+    ) -> Fitted:
+        """`calibrate` takes a regressor's predictions and spreads for the rows of positive weight."""
         predictions, rows = out_of_bag.predictions(), given.rows
         of_rows, targets = (each if len(rows) == len(each) else each[rows] for each in (predictions, given.targets))
         attributes = dict(zip(("estimators_oob_errors_", "oob_curve_"), out_of_bag.errors(), strict=True))
@@ -109,7 +117,7 @@ class Bagged(Estimator):
             attributes["oob_decision_function_"], calibration = predictions, calibrate_sets(targets, of_rows)
         else:
             attributes["oob_prediction_"] = predictions[:, 0]
-            calibration, levels = calibrate_intervals(targets, of_rows[:, 0], out_of_bag.spreads()), out_of_bag.levels()
+            calibration, levels = calibrate(of_rows[:, 0], out_of_bag.spreads()[:, None]), out_of_bag.levels()
             calibration = calibration and calibration._replace(levels=np.sort(levels[sample_places(levels > 0)]))
         score = {"oob_score_": self._score(given.classes, targets, of_rows, out_of_bag.unit)}
         return fitted._replace(attributes=fitted.attributes | attributes | score, calibration=calibration)
@@ -130,9 +138,8 @@ class Bagged(Estimator):
             return float(self.oob_score(*(each if classes is None else classes[each] for each in (truth, found))))
         return float(_explained_share(truth / unit, found / unit) if classes is None else np.mean(truth == found))
 
-    def _hints(self, X: Any, calibration: Calibration | None) -> Floats:
-        model, table = self._read(X)
-        return spreads(model, table, self._unit, self.n_jobs)
+    def _spreads(self, X: Any) -> Floats:
+        return spreads(*self._read(X), self._unit, self.n_jobs)[:, None]
 
     def _check_loaded(self, fitted: Fitted) -> None:
         attributes = fitted.attributes
@@ -140,7 +147,6 @@ class Bagged(Estimator):
         require(fitted.model is None or attributes["max_features_"] > 0, "the trees have no columns")
         lowest, highest = read_array(attributes["_range"], np.float64)
         require(-np.inf < lowest <= highest < np.inf, "the targets' range is wrong")
-        require(type(attributes["_fingerprint"]) is int, "the fingerprint is wrong")
 
     @property
     def _unit(self) -> float:
@@ -149,15 +155,6 @@ class Bagged(Estimator):
     @property
     def _bags(self) -> tuple[Bagging, Rows]:
         return read_bags(self._fitted.attributes["_bags"])
-
-    def _is_training_data(self, X: Any, y: Any) -> bool:
-        fitted, rows = self._fitted, self._bags[1]
-        n_rows = fitted.attributes["_bags"]["n_table_rows"]
-        table = self._read(X)[1] if fitted.model else None
-        if np.shape(y)[:1] != (n_rows,) or (table.n_rows if table else np.shape(X)[0]) != n_rows:
-            return False
-        targets = read_truth(y, fitted.classes, n_rows)
-        return fingerprint(table, targets, rows) == fitted.attributes["_fingerprint"]
 
     def _out_of_bag(self, member: int, n_rows: int) -> NDArray[np.bool_]:
         """Which rows of the training table have a positive weight and were not drawn."""

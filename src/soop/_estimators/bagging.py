@@ -1,5 +1,6 @@
 """Bagging of any estimator. soop's own trees run on the forest engine."""
 
+import functools
 import time
 from collections.abc import Iterator
 from typing import Any, Self
@@ -8,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.parallel import Parallel, delayed
 
-from soop._data.fingerprint import fingerprint
 from soop._data.passing import in_fit_order, indexable, outline, outline_schema, take
 from soop._estimators.bag_options import CLASS_BOOTSTRAP, choose_bags, count_draws, describe_bags
 from soop._estimators.bagged import TREES_WITHOUT_BAGS, Bagged, range_of
@@ -24,11 +24,11 @@ from soop._estimators.members import (
 )
 from soop._estimators.parameters import PARAMETERS, Parameter, integer, share, with_parameters
 from soop._estimators.tree import DecisionTree
-from soop._explain.conformal import Calibration
 from soop._explain.draws import spread_of
 from soop._fit.adaboost import draw_by_weight
 from soop._fit.out_of_bag import OutOfBag
 from soop._fit.progress import Progress
+from soop._fit.training_set import pick
 from soop._grow.bags import Bagging, bag_counts, column_counts
 from soop._runtime.threads import usable_threads
 
@@ -105,7 +105,7 @@ class BaggingEnsemble(HasBase, Bagged):
         attributes = {
             "n_estimators_": n_members,
             "_bags": describe_bags(bagging, given),
-            "_fingerprint": fingerprint(None, given.targets, given.rows),
+            **given.fingerprints(None),
             "_probe": self._probe(members[0], X, bagging, given.classes),
             "_range": range_of(given.targets[given.rows]),
         }
@@ -118,17 +118,22 @@ class BaggingEnsemble(HasBase, Bagged):
             out_of_bag.add_member(
                 out, self._ballots(member, table, given.classes) if len(out) else np.empty((0, given.n_classes or 1))
             )
-        return self._with_scores(fitted, given, out_of_bag)
+        rows = given.rows
+        scored = X if len(rows) == given.source.n_rows else take(X, rows)
+        calibrate = functools.partial(
+            self._calibration_on, fitted, scored, given.targets[rows], groups=pick(given.groups, rows)
+        )
+        return self._with_scores(fitted, given, out_of_bag, calibrate)
 
     def _probe(self, first: Any, X: Any, bagging: Bagging, classes: NDArray[Any] | None) -> Floats:
         """What the first member says of some rows. It stands in for a fingerprint of a table that soop cannot read."""
         rows = np.unique(np.linspace(0, X.shape[0] - 1, 200).astype(np.intp))
         return self._ballots(first, take(X, rows, _columns_among(column_counts(bagging, 0))), classes)[:, -1]
 
-    def _is_training_data(self, X: Any, y: Any) -> bool:
+    def _is_training_data(self, X: Any, y: Any, in_order: bool = True) -> bool:
         fitted = self._fitted
         if fitted.model:
-            return super()._is_training_data(X, y)
+            return super()._is_training_data(X, y, in_order)
         X = in_fit_order(X, fitted.schema, type(self).__name__)
         if not super()._is_training_data(X, y):
             return False
@@ -162,10 +167,10 @@ class BaggingEnsemble(HasBase, Bagged):
     def _predict(self, X: Any) -> Floats:
         return super()._predict(X) if self._fitted.model else sum(self._all_ballots(X), np.zeros(1)) / self._n_members
 
-    def _hints(self, X: Any, calibration: Calibration | None) -> Floats:
+    def _spreads(self, X: Any) -> Floats:
         if self._fitted.model:
-            return super()._hints(X, calibration)
-        return spread_of(np.hstack(list(self._all_ballots(X))), None, self._unit)
+            return super()._spreads(X)
+        return spread_of(np.hstack(list(self._all_ballots(X))), None, self._unit)[:, None]
 
     def _check_loaded(self, fitted: Fitted) -> None:
         super()._check_loaded(fitted)

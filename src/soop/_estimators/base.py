@@ -8,15 +8,25 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
+from soop._data.fingerprint import fingerprint
 from soop._data.passing import indexable, outline
 from soop._data.schema import Schema, learn_schema
 from soop._data.source import Source, open_table
 from soop._data.table import Rows, Table
-from soop._data.targets import Codes, class_factors, codes_among, read_groups, read_labels, read_numbers, read_weights
+from soop._data.targets import (
+    Codes,
+    class_factors,
+    codes_among,
+    read_groups,
+    read_labels,
+    read_numbers,
+    read_truth,
+    read_weights,
+)
 from soop._estimators.parameters import Parameter, check_coverage, check_parameters, draw_seed
 from soop._estimators.saving import save_estimator
 from soop._explain.conformal import Calibration, calibrate_intervals, calibrate_sets, intervals, sets
-from soop._explain.noise import calibrate_with_noise
+from soop._explain.noise import by_boosting, by_forest, calibrate_with_noise
 from soop._fit.progress import Progress
 from soop._fit.training_set import TrainingSet, pick, select_rows, weighted_rows
 from soop._formats.container import FilePath
@@ -25,6 +35,7 @@ from soop._model.model import Model
 Floats = NDArray[np.float64]
 
 _DERIVED = ("estimators_", "tree_")  # made again on demand
+FINGERPRINTS = {True: "_fingerprint", False: "_unordered_fingerprint"}  # by whether the order of rows counts
 
 
 class Given(NamedTuple):
@@ -56,6 +67,11 @@ class Given(NamedTuple):
         """The rows of positive weight."""
         return weighted_rows(self.source.n_rows, self.weights)
 
+    def fingerprints(self, table: Table | None) -> dict[str, int]:
+        """The attributes that `_is_training_data` needs. `table` is None if only foreign members can read it."""
+        orders = (True, False) if table else (True,)  # labels alone, in any order, are too often alike
+        return {FINGERPRINTS[in_order]: fingerprint(table, self.targets, in_order) for in_order in orders}
+
 
 class Fitted(NamedTuple):
     """All that a fit leaves behind. It is put in place whole, so a failed fit changes nothing."""
@@ -86,7 +102,7 @@ class Estimator(BaseEstimator):
     _parameters: ClassVar[dict[str, Parameter]]
     _attribute_names: ClassVar[tuple[str, ...]]  # those that `Fitted.attributes` may hold
     _may_lack_trees = False
-    _has_spread = False  # whether its members' spread gives the hints
+    _has_spread = False
     _how_to_calibrate = "Use a forest or gradient boosting"
     categorical_features: Any
     n_jobs: int | None
@@ -180,15 +196,50 @@ class Estimator(BaseEstimator):
         fitted = self._fitted
         return fitted.model or self._model, fitted.schema.encode(open_table(X), type(self).__name__)
 
+    def _is_training_data(self, X: Any, y: Any, in_order: bool = True) -> bool:
+        """Whether these are all the rows that were given to `fit` and no others, in that order or in any."""
+        fitted = self._fitted
+        in_order |= FINGERPRINTS[False] not in fitted.attributes
+        table = self._read(X)[1] if fitted.model else None
+        try:
+            targets = read_truth(y, fitted.classes, table.n_rows if table else outline(indexable(X)).n_rows)
+        except ValueError:  # which fit would have raised too
+            return False
+        return fingerprint(table, targets, in_order) == fitted.attributes.get(FINGERPRINTS[in_order])
+
     def _predict(self, X: Any) -> Floats:
         model, table = self._read(X)
         return model.predict(table, self.n_jobs)
 
-    def _hints(self, X: Any, calibration: Calibration | None) -> Floats:
-        """For each row, something that grows with the size of its miss."""
-        if calibration and calibration.noise:
-            return calibration.noise.predict(self._read(X)[1], self.n_jobs)[:, 0]
-        return np.ones(outline(indexable(X)).n_rows)
+    def _spreads(self, X: Any) -> Floats:
+        """How far the members disagree on each row, as a column, or no column unless `_has_spread`."""
+        return np.empty((outline(indexable(X)).n_rows, 0))
+
+    def _hints(self, X: Any, calibration: Calibration) -> Floats:
+        """For each row, things that grow with the size of its miss."""
+        if calibration.noise is None:
+            return self._spreads(X)
+        table = (calibration.noise_schema or self._fitted.schema).encode(open_table(X), type(self).__name__)
+        return np.hstack([self._spreads(X), calibration.noise.predict(table, self.n_jobs)])
+
+    def _calibration_on(
+        self, fitted: Fitted, X: Any, targets: Floats, predictions: Floats, spreads: Floats, groups: Codes | None = None
+    ) -> Calibration | None:
+        """For intervals, from predictions for rows that were not trained on; NaN in the others."""
+        rows = weighted_rows(len(targets), None)
+        if fitted.model:
+            schema, table = fitted.schema, fitted.schema.encode(open_table(X), type(self).__name__)
+        else:
+            try:
+                schema, table = learn_schema(open_table(X), None, rows)
+            except (TypeError, ValueError):  # only the members can read it, as with sparse input or documents
+                return calibrate_intervals(targets, predictions, spreads)
+        held = TrainingSet(table, schema.n_codes, rows, targets, None, 0, groups=groups)
+        learn = by_boosting if fitted.model and not fitted.model.is_mean else by_forest
+        calibration = calibrate_with_noise(held, predictions, spreads, learn, fitted.seed, self.n_jobs)
+        return calibration and calibration._replace(
+            noise_schema=schema if calibration.noise and not fitted.model else None
+        )
 
     def _calibration_for(self, coverage: float) -> Calibration:
         check_coverage(coverage)
@@ -285,12 +336,6 @@ class Regressor(RegressorMixin, Estimator):
     def _calibrate(self, X: Any, y: Any, outputs: Floats) -> Self:
         fitted, predictions = self._fitted, outputs.mean(axis=1)
         targets = read_numbers(y, "y", len(predictions))
-        if fitted.model and not self._has_spread:
-            rows = select_rows(
-                self._read(X)[1], fitted.schema.n_codes, weighted_rows(len(targets), None), targets, None, 0
-            )
-            calibration = calibrate_with_noise(rows, predictions, fitted.seed, self.n_jobs)
-        else:
-            calibration = calibrate_intervals(targets, predictions, self._hints(X, None))
+        calibration = self._calibration_on(fitted, X, targets, predictions, self._spreads(X))
         levels = fitted.calibration and fitted.calibration.levels
         return self._adopt(fitted._replace(calibration=calibration and calibration._replace(levels=levels)))

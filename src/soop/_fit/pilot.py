@@ -8,8 +8,7 @@ import numpy as np
 from soop._fit.forest import Nursery, new_out_of_bag, plant
 from soop._fit.progress import Progress
 from soop._fit.training_set import TrainingSet
-from soop._fit.units import find_units
-from soop._grow.bags import whole_table
+from soop._fit.units import bootstrap_of, find_units
 from soop._grow.deep.state import Rules
 from soop._runtime.random import Stream, uniforms
 
@@ -58,10 +57,7 @@ def choose_rules(
     pilot, n_columns = _sample(training, seed), training.table.n_columns
     n_rows = len(pilot.rows)
     # All the pilots share their bags, so that they differ by little chance, but not with the forest that they tune.
-    bagging = whole_table(seed ^ 1, n_rows, n_columns)._replace(with_replacement=True)
-    if pilot.groups is not None:
-        units = find_units(n_rows, pilot.groups, None)
-        bagging = bagging._replace(units=units.of_row, strata=np.full((1, 2), len(units.strata), np.int64))
+    bagging = bootstrap_of(pilot, seed ^ 1)
     n_trees = int(np.clip(_ROWS_OF_ALL_TREES // n_rows, 24, 200))
     nursery, quiet = Nursery(pilot, bagging, rules, n_trees, n_jobs), Progress("", False)
 

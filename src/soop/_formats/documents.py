@@ -77,8 +77,12 @@ def read_model(document: dict[str, Any], schema: Schema) -> Model:
 
 
 def describe_calibration(calibration: Calibration) -> dict[str, Any]:
-    scale, noise = calibration.scale, calibration.noise
-    return calibration._asdict() | {"scale": scale and scale._asdict(), "noise": noise and describe_model(noise)}
+    scale, noise, schema = calibration.scale, calibration.noise, calibration.noise_schema
+    return calibration._asdict() | {
+        "scale": scale and scale._asdict(),
+        "noise": noise and describe_model(noise),
+        "noise_schema": schema and describe_schema(schema),
+    }
 
 
 def _read_rising(stored: Any) -> NDArray[np.float64]:
@@ -89,12 +93,16 @@ def _read_rising(stored: Any) -> NDArray[np.float64]:
     return values
 
 
-def read_calibration(document: dict[str, Any], schema: Schema, has_classes: bool) -> Calibration:
+def read_calibration(document: dict[str, Any], schema: Schema, has_classes: bool, has_spread: bool) -> Calibration:
     scores, levels, noise = _read_rising(document["scores"]), document["levels"], document["noise"]
     if has_classes:
         return Calibration(scores)
     scale = Scale(**document["scale"])
     require(_read_rising(scale.knots).shape == read_array(scale.heights, np.float64).shape, "a scale is incomplete")
-    require(np.isfinite([*scale.heights, scale.power]).all() and scale.typical_hint > 0, "a scale is not finite")
+    typical_hints, powers = (read_array(each, np.float64) for each in (scale.typical_hints, scale.powers))
+    require(len(typical_hints) == len(powers) == has_spread + bool(noise), "a scale has the wrong hints")
+    require(np.isfinite([*scale.heights, *powers]).all() and (typical_hints > 0).all(), "a scale is not finite")
     require(levels is None or 0 <= _read_rising(levels)[0] <= levels[-1] <= 1, "a quantile's level is out of range")
-    return Calibration(scores, scale, bool(document["is_never_negative"]), noise and read_model(noise, schema), levels)
+    own_schema = document["noise_schema"] and read_schema(document["noise_schema"])
+    noise = noise and read_model(noise, own_schema or schema)
+    return Calibration(scores, scale, bool(document["is_never_negative"]), noise, own_schema, levels)

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from soop._data.passing import indexable
+from soop._data.passing import indexable, outline, take
 from soop._drawing.style import GREY, chart, colour, literal, prepare_axes
 from soop._estimators.bagged import Bagged
 from soop._estimators.base import Floats
+from soop._estimators.parameters import NONE, check_argument, integer
 from soop.inspection._pairs import compare_pairs, ratio, weighted_mean
 from soop.inspection._results import Result, number_text
-from soop.inspection._scoring import read_scored_truth
+from soop.inspection._scoring import read_scored_truth, sample_rows
 from soop.inspection._voters import voters_of
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class Diversity(Result):
     correlation_matrix: Floats
     disagreement_matrix: Floats
     n_rows: int  # the rows that were judged
-    is_training_data: bool  # whether X and y were given to fit, which only forests and bagging can tell
+    is_training_data: bool  # whether X and y were given to fit
     is_out_of_bag: bool
     is_bagged: bool  # whether more members of the same kind could be drawn
 
@@ -121,18 +122,23 @@ class Diversity(Result):
         return ax
 
 
-def diversity(model: Any, X: Any, y: Any) -> Diversity:
+def diversity(model: Any, X: Any, y: Any, *, max_rows: int | None = None) -> Diversity:
     """The strength, correlation and disagreement of the members of a fitted forest, bagging, AdaBoost, vote or stack.
 
     Given the training data of a model with bags, each member is judged on the rows that it left out. Other models
-    need held-out rows, or their members will seem stronger than they are.
+    need held-out rows, or their members will seem stronger than they are. A longer table is sampled down to
+    `max_rows`.
     """
-    voters, n_classes = voters_of(model, X), getattr(model, "n_classes_", 0)
+    check_argument("max_rows", max_rows, integer(2), NONE)
+    X = indexable(X)
+    n_rows = outline(X).n_rows
+    rows = sample_rows(n_rows, max_rows)
+    voters, n_classes = voters_of(model, take(X, rows) if len(rows) < n_rows else X), getattr(model, "n_classes_", 0)
     if np.count_nonzero(voters.weights) < 2:
         raise ValueError(f"Diversity takes two members that have a say, but this {type(model).__name__} has one.")
-    truth = read_scored_truth(y, model._fitted.classes, voters.n_rows)
-    is_training_data = isinstance(model, Bagged) and model._is_training_data(indexable(X), y)
-    out_of_bag = _out_of_bag_bits(model, voters.n_rows) if is_training_data else None
+    truth = read_scored_truth(y, model._fitted.classes, n_rows)[rows]
+    is_training_data = model._is_training_data(X, y)
+    out_of_bag = _out_of_bag_bits(model, n_rows, rows) if is_training_data and isinstance(model, Bagged) else None
     pairs, says = compare_pairs(voters, truth, n_classes, out_of_bag), np.outer(voters.weights, voters.weights)
     weights = says * pairs.counts * (1 - np.eye(len(says)))
     if not weights.any():
@@ -161,9 +167,9 @@ def diversity(model: Any, X: Any, y: Any) -> Diversity:
     )
 
 
-def _out_of_bag_bits(model: Bagged, n_rows: int) -> NDArray[np.uint8] | None:
+def _out_of_bag_bits(model: Bagged, n_rows: int, rows: NDArray[np.intp]) -> NDArray[np.uint8] | None:
     """Of shape (members, rows / 8); None if no member left a row out."""
-    bits = np.array([np.packbits(model._out_of_bag(member, n_rows)) for member in range(model._n_members)])
+    bits = np.array([np.packbits(model._out_of_bag(member, n_rows)[rows]) for member in range(model._n_members)])
     return bits if bits.any() else None
 
 

@@ -21,6 +21,11 @@ def shuffled_rows(rows: NDArray[np.intp], seed: int, number: int = 0) -> NDArray
     return np.random.default_rng([seed, number]).permutation(rows)
 
 
+def sample_rows(n_rows: int, most: int | None) -> NDArray[np.intp]:
+    """All the positions or, always the same, `most` of them at random, in order."""
+    return np.sort(shuffled_rows(np.arange(n_rows), 0)[:most])
+
+
 def read_scored_truth(y: Any, classes: NDArray[Any] | None, n_rows: int, argument: str = "y") -> NDArray[Any]:
     """The codes of classes, or numbers whose squared errors a float can hold."""
     truth = read_truth(y, classes, n_rows, argument)

@@ -30,15 +30,15 @@ class Rules(NamedTuple):
     n_classes: int  # 0 in regression
     max_features: int
     max_depth: int
-    max_leaves: int  # 0 for no limit; with one, the best leaf is split first
     min_rows_to_split: int
     min_leaf_rows: int
-    min_leaf_share: float  # of the tree's weight
-    min_gain: float  # for each unit of the tree's weight
-    hard_votes: bool
-    balance_classes: bool
-    exact: bool  # try every threshold, in double precision
-    random_cuts: bool  # try one random threshold in each column
+    max_leaves: int = 0  # 0 for no limit; with one, the best leaf is split first
+    min_leaf_share: float = 0.0  # of the tree's weight
+    min_gain: float = 0.0  # for each unit of the tree's weight
+    hard_votes: bool = False
+    balance_classes: bool = False
+    exact: bool = False  # try every threshold, in double precision
+    random_cuts: bool = False  # try one random threshold in each column
 
 
 class Ranked(NamedTuple):

@@ -61,13 +61,13 @@ class Rules(NamedTuple):
     max_features: int
     min_leaf_rows: int
     min_leaf_hessian: float
-    min_gain: float
-    l2: float
-    subsample: float
     learning_rate: float
     max_value: float  # of a leaf, after shrinking
-    monotone: NDArray[np.int8]  # for each column; empty if none is constrained
-    random_cuts: bool  # try one random threshold in each column
+    min_gain: float = 0.0
+    l2: float = 0.0
+    subsample: float = 1.0
+    monotone: NDArray[np.int8] = np.empty(0, np.int8)  # for each column; empty if none is constrained
+    random_cuts: bool = False  # try one random threshold in each column
 
 
 class Binned(NamedTuple):
