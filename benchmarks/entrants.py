@@ -68,7 +68,7 @@ def _forest(module):
         model = setting.estimator(module, "RandomForest")(
             setting.n_trees, max_features=tried, min_samples_leaf=leaf, n_jobs=setting.n_threads, random_state=0
         )
-        return model if module == "soop" else Prepared(model, setting.text_columns, 0)
+        return model.set_params(oob_score=False) if module == "soop" else Prepared(model, setting.text_columns, 0)
 
     return make
 
@@ -76,14 +76,16 @@ def _forest(module):
 def _extra_trees(module):
     def make(setting):
         model = setting.estimator(module, "ExtraTrees")
-        return model(setting.n_trees, n_jobs=setting.n_threads, random_state=0)
+        tried = 1.0 if setting.is_regression else "sqrt"
+        return model(setting.n_trees, max_features=tried, n_jobs=setting.n_threads, random_state=0)
 
     return make
 
 
 def _bagging(module):
     def make(setting):
-        return setting.estimator(module, "Bagging")(None, setting.n_trees, n_jobs=setting.n_threads, random_state=0)
+        model = setting.estimator(module, "Bagging")
+        return model(None, setting.n_trees, oob_score=False, n_jobs=setting.n_threads, random_state=0)
 
     return make
 

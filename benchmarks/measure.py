@@ -29,7 +29,7 @@ def fastest(action, most_runs, seconds):
     return min(times), outcome
 
 
-def _error(predicted, truth, loss=None):
+def error_of(predicted, truth, loss=None):
     """The root mean squared error, of the class probabilities when classifying; for a quantile, the pinball loss."""
     if loss == "quantile":
         return float(np.mean(np.maximum(QUANTILE * (truth - predicted), (QUANTILE - 1) * (truth - predicted))))
@@ -50,7 +50,7 @@ def _run(family, entrant, setting, data_path, parent):
     fit_seconds, model = fastest(lambda: make(setting).fit(X, y), most_runs=9, seconds=2)
     predict_seconds, predicted = fastest(lambda: getattr(model, method)(new_X), most_runs=25, seconds=0.5)
     get_reusable_executor().shutdown()  # or this process would outwait its idle workers
-    parent.send((min(fit_seconds, watched_seconds), predict_seconds, _error(predicted, new_y, setting.loss)))
+    parent.send((min(fit_seconds, watched_seconds), predict_seconds, error_of(predicted, new_y, setting.loss)))
 
 
 def measure(family, entrant, setting, data_path):

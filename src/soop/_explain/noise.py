@@ -28,7 +28,7 @@ Learner = Callable[[TrainingSet, int, int | None], tuple[Model, Floats]]
 """From rows, a seed and `n_jobs` to a model and the rows' hints."""
 
 _FEWEST_ROWS, _MOST_CELLS = 100, 500_000
-_N_TREES = 24
+_N_TREES = 20
 
 
 def by_boosting(rows: TrainingSet, seed: int, n_jobs: int | None) -> tuple[Model, Floats]:

@@ -31,7 +31,8 @@ class OutOfBag:
     """Members are added in order. All the table's rows are predicted; `rows`, which bags draw from, are scored."""
 
     def __init__(self, bagging: Bagging, n_rows: int, rows: Rows, targets: NDArray[Any], n_classes: int) -> None:
-        self._bagging, self._rows, self._targets, self._n_classes = bagging, rows, targets, n_classes
+        self._bagging, self._targets, self._n_classes = bagging, targets, n_classes
+        self._rows = slice(None) if len(rows) == n_rows else rows
         self.unit = 1.0 if n_classes else unit_for(targets)
         self._sums, self._standings = np.zeros((n_rows, n_classes if n_classes > 2 else 1)), np.zeros(n_rows, STANDING)
         # Of a single class, the one output is its probability.
@@ -40,7 +41,7 @@ class OutOfBag:
         self._errors: list[Floats] = []
 
     def _over_table(self, values: NDArray[Any], elsewhere: Any) -> NDArray[Any]:
-        if len(self._rows) == len(self._sums):
+        if len(values) == len(self._sums):
             return values
         spread = np.full(len(self._sums), elsewhere, values.dtype)
         spread[self._rows] = values
@@ -51,7 +52,7 @@ class OutOfBag:
 
     def add_trees(self, model: Model, table: Table, n_jobs: int | None) -> None:
         """Add those of the model's trees that are new."""
-        first, n_rows = sum(map(len, self._errors)), len(self._rows)
+        first, n_rows = sum(map(len, self._errors)), len(self._targets)
         bits = np.empty((model.n_trees - first, (table.n_rows + 7) // 8), np.uint8)
 
         def mark(tree: int, _: int) -> None:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from soop._data.table import Rows
 from soop._model.trees import NODES, SHARES, Trees
 from soop._runtime.compiler import inline, step
+from soop._runtime.memory import prefetch
 
 Floats = NDArray[np.float64]
 
@@ -69,6 +70,8 @@ def add_ballots(trees: Trees, tree: int, start: int, rows: Rows, places: Rows, s
     shares = trees.shares[trees.starts[tree, SHARES] :]
     own_error = error_change = 0.0
     n_scored = n_new = 0
+    for i in range(0 if tally.n_classes else len(rows)):
+        prefetch(facts, places[i] // 2)
     for i in range(len(rows)):
         row, index = start + rows[i], places[i] // 2
         leaf, target, standing = nodes[index], tally.targets[row], tally.standings[row]

@@ -23,6 +23,7 @@ from soop._model.trees import (
 )
 from soop._runtime.casts import int64
 from soop._runtime.compiler import inline, kernel, step
+from soop._runtime.memory import CACHE_LINE, prefetch
 from soop._runtime.permute import store_chosen
 from soop._runtime.simd import (
     LANES,
@@ -42,6 +43,7 @@ Floats = NDArray[np.float64]
 
 _MOST_ROWS = 4096
 _ROWS_AT_ONCE = 1024
+_NODES_A_ROW = 20
 _FEWEST_ROWS = 8  # for vectors to pay
 _MOST_RECODINGS = 64  # in a tree, for it to pay to recode every row ahead
 
@@ -186,6 +188,10 @@ def _walk_tree(
     if together:
         recode_block(trees, tree, n_columns, n_rows, block)
     n_chosen = _choose_rows(tree, start, n_rows, results.tally.in_bag, block.chosen)
+    # Reading a whole tree in order is quicker than missing the cache all over it, if the rows reach most of it.
+    if trees.starts[tree + 1, NODES] - trees.starts[tree, NODES] < _NODES_A_ROW * n_chosen:
+        for word in range(2 * trees.starts[tree, NODES], 2 * trees.starts[tree + 1, NODES], CACHE_LINE // 8):
+            prefetch(words, word)
     for first in range(0, n_chosen, _ROWS_AT_ONCE):
         rows = block.chosen[first : min(first + _ROWS_AT_ONCE, n_chosen)]
         if together:
