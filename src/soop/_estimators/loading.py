@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
+from soop._estimators import adaboost, bagging, boosting, forest, stacking, voting  # noqa: F401 (they fill ESTIMATORS)
 from soop._estimators.base import Classifier, Estimator, Fitted
 from soop._estimators.parameters import ESTIMATORS, check_parameters
 from soop._formats.checks import require

@@ -8,6 +8,7 @@ Compiled code cannot allocate, so it carries no reference counting. It cannot co
 an array with a negative index, so indexing costs no test of the sign.
 """
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -94,6 +95,10 @@ class _StepCompiler(compiler.CompilerBase):
 
 class _KernelCompiler(_StepCompiler):
     library_class = _KernelLibrary
+
+    def define_pipelines(self) -> list[Any]:
+        logging.getLogger("soop").info("Compiling for this computer, which can take half a minute. Later runs skip it.")
+        return super().define_pipelines()
 
 
 def kernel(function: Function) -> Function:

@@ -1,0 +1,3 @@
+from soop._cli.main import run
+
+run()

@@ -1,0 +1,177 @@
+"""Fitting some models, and keeping the one, or the blend, that does best on rows that it did not train on."""
+
+import logging
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+
+from soop._data.passing import take
+from soop._data.source import open_table
+from soop._estimators.base import Floats
+from soop._estimators.voting import VotingClassifier, VotingRegressor
+from soop._explain.conformal import calibrate_intervals, calibrate_sets
+from soop._explain.noise import calibrate_with_noise
+from soop._fit.training_set import pick, select_rows, unit_for, weighted_rows
+from soop._workflow.columns import describe_columns, features_of, reading_schema, summarise
+from soop._workflow.cautions import score_cautions, table_cautions
+from soop._workflow.description import Candidate
+from soop._workflow.evaluation import held_out_predictions, held_out_source
+from soop._workflow.families import USUAL, new_models
+from soop._workflow.folds import deal, fit_copy_on, other_rows, predict_rows
+from soop._workflow.problem import Problem, pose
+from soop._workflow.scores import Scores, score, usable_rows
+
+_N_FOLDS = 5
+_ENOUGH_ROWS = 10_000  # to judge by; a long table gets them from fewer folds
+_FOREST_SAYS = (0.25, 0.5, 0.75)
+_LEAST_GAIN = 0.005  # the share of the squared error that a blend must take off to be worth two models
+_SHARED_SOURCE = "rows, each predicted only by trees that did not train on it (out of bag, or held out)"
+
+log = logging.getLogger("soop")
+
+
+class Entry(NamedTuple):
+    name: str
+    model: Any
+    predictions: Floats  # of rows that were not trained on, of shape (rows, classes or 1); NaN in the others
+    source: str
+    hints: Floats | None = None  # from the folds' models, if they know where they are unsure
+
+
+def _enter(name: str, unfitted: Any, problem: Problem, seed: int) -> Entry:
+    n_rows = len(problem.targets)
+    log.info(f"Fitting the {name} model on {n_rows:,} rows.")
+    model = fit_copy_on(unfitted, problem, np.arange(n_rows))
+    own = held_out_predictions(model, problem.X, problem.y)
+    if own is not None and len(usable_rows(own, None)) >= min(0.75 * n_rows, _ENOUGH_ROWS):
+        return Entry(name, model, own, held_out_source(model))
+    folds = deal(problem, _N_FOLDS, seed)
+    used = folds[: -(-_ENOUGH_ROWS * len(folds) // n_rows)]
+    predictions = np.full((n_rows, 1 if problem.classes is None else len(problem.classes)), np.nan)
+    hints = np.full(n_rows, np.nan) if problem.classes is None and model._has_spread else None
+    for number, rows in enumerate(used, 1):
+        log.info(f"Checking the {name} model on fold {number} of {len(used)}.")
+        copy = fit_copy_on(unfitted, problem, other_rows(problem, rows))
+        predictions[rows] = predict_rows(copy, problem, rows)
+        if hints is not None:
+            hints[rows] = copy._hints(take(problem.X, rows), None)
+    source = f"held-out rows, each predicted by a copy of the model that was fitted without its fold (of {len(folds)})"
+    return Entry(name, model, predictions, source, hints)
+
+
+def _error(problem: Problem, predictions: Floats) -> float:
+    """The RMSE, or the root of the Brier score. Unlike accuracy it is proper, and unlike log loss always finite."""
+    rows = usable_rows(predictions, None)
+    if problem.classes is None:
+        unit = unit_for(problem.targets)
+        misses = (predictions[rows] - problem.targets[rows, None]) / unit
+    else:
+        unit, misses = 1.0, predictions[rows] - (problem.targets[rows, None] == np.arange(len(problem.classes)))
+    return float(np.sqrt(np.average(np.square(misses).sum(axis=1), weights=pick(problem.weights, rows))) * unit)
+
+
+def _on_shared_rows(entries: list[Entry]) -> list[Entry]:
+    is_missing = np.isnan(sum(entry.predictions[:, :1] for entry in entries))
+    return [entry._replace(predictions=np.where(is_missing, np.nan, entry.predictions)) for entry in entries]
+
+
+def _blend(problem: Problem, first: Entry, second: Entry) -> Entry:
+    mixes = {say: say * first.predictions + (1 - say) * second.predictions for say in _FOREST_SAYS}
+    say = min(mixes, key=lambda say: _error(problem, mixes[say]))
+    members = [(entry.name, FrozenEstimator(entry.model)) for entry in (first, second)]
+    vote = (
+        VotingRegressor(members, weights=[say, 1 - say])
+        if problem.classes is None
+        else VotingClassifier(members, voting="soft", weights=[say, 1 - say])
+    )
+    return Entry("blend", vote.fit(problem.X, problem.y), mixes[say], _SHARED_SOURCE)
+
+
+def _calibrate(entry: Entry, problem: Problem, seed: int) -> None:
+    fitted, targets, predictions = entry.model._fitted, problem.targets, entry.predictions
+    if problem.classes is not None:
+        calibration = calibrate_sets(targets, predictions)
+    elif entry.hints is not None:
+        calibration = calibrate_intervals(targets, predictions[:, 0], entry.hints)
+    else:
+        # The trees that learn the size of misses read the table themselves, so a vote takes on its members' schema.
+        fitted = fitted._replace(schema=reading_schema(entry.model))
+        table = fitted.schema.encode(open_table(problem.X), "The model")
+        rows = select_rows(table, fitted.schema.n_codes, weighted_rows(len(targets), None), targets, None, 0)
+        calibration = calibrate_with_noise(rows._replace(groups=problem.groups), predictions[:, 0], seed, None)
+    entry.model._adopt(fitted._replace(calibration=calibration))
+
+
+def _score(entry: Entry, problem: Problem) -> Scores:
+    return score(problem.targets, entry.predictions, entry.source, classes=problem.classes, weights=problem.weights)
+
+
+def _notes(problem: Problem, kept: Entry, entries: list[Entry], errors: list[float]) -> dict[str, Any]:
+    scores, features = _score(kept, problem), features_of(problem.X, kept.model)
+    power = 1 if problem.classes is None else 2
+    candidates = [
+        tuple(Candidate(entry.name, _score(entry, problem).headline.value, error**power, entry is kept))
+        for entry, error in zip(entries, errors, strict=True)
+    ]
+    return problem.facts | {
+        "columns": [tuple(summarise(feature)) for feature in features],
+        "cautions": table_cautions(features, problem.targets, problem.classes) + score_cautions(scores),
+        "candidates": candidates,
+        "scores": {name: getattr(scores, name) for name in ("metrics", "standard_error", "n_rows", "source", "baseline")},
+    }
+
+
+def choose(problem: Problem, family: str | None, parameters: Mapping[str, Any], seed: int) -> Entry:
+    """The entry's model is calibrated, and has its notes."""
+    unfitted = new_models(USUAL if family is None else [family], problem.classes is not None, parameters, seed)
+    entries = _on_shared_rows([_enter(name, model, problem, seed) for name, model in unfitted.items()])
+    if family is None and (problem.classes is not None or entries[1].model._model.width == 1):
+        entries.append(_blend(problem, *entries))
+    errors = [_error(problem, entry.predictions) for entry in entries]
+    handicaps = [(1 - _LEAST_GAIN) ** -0.5 if entry.name == "blend" else 1 for entry in entries]
+    kept = entries[int(np.argmin(np.multiply(errors, handicaps)))]
+    for name in parameters:
+        if family is None and kept.name != "blend" and name.removeprefix(f"{kept.name}__") not in kept.model._parameters:
+            warnings.warn(f"{name} has no effect on the {kept.name} model, which did best. See --model.", stacklevel=3)
+    if kept.model._fitted.calibration is None or kept.hints is not None:
+        _calibrate(kept, problem, seed)
+    kept.model._adopt(kept.model._fitted._replace(notes=_notes(problem, kept, entries, errors)))
+    return kept
+
+
+def fit_best(
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    groups: Any = None,
+    drop: Sequence[str] = (),
+    task: str | None = None,
+    model: str | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    random_state: int = 0,
+) -> Any:
+    """Fit a forest and a booster on all the rows, and return the better one, or their blend.
+
+    They are judged by their out-of-bag and held-out predictions; a model without any is cross-validated. The result
+    gives intervals or sets, and `describe` tells how it scored. Rows without a target are left out.
+
+    Parameters
+    ----------
+    X : table
+    y, sample_weight, groups : values, or the name of a column of X
+        Rows of one group are held out together.
+    drop : list of str
+        Columns to leave out.
+    task : {"classification", "regression"}, optional
+        By default categories, two values, or up to ten whole numbers with five rows for each, are classes.
+    model : {"tree", "forest", "extra-trees", "bagging", "adaboost", "boosting", "voting", "stacking"}, optional
+        Fit just this kind. A vote or a stack is of a forest and a booster.
+    parameters : dict, optional
+        Each goes to whichever model has it or, named like "forest__max_depth", to just one.
+    random_state : int
+    """
+    return choose(pose(X, y, sample_weight, groups, drop, task), model, parameters or {}, random_state).model

@@ -1,0 +1,126 @@
+"""What a fitted model is, and what is known of its fit."""
+
+import contextlib
+import inspect
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from soop._estimators.base import Floats
+from soop._estimators.members import thawed
+from soop._estimators.panel import Panel
+from soop._estimators.voting import Voting
+from soop._workflow.columns import ColumnSummary, reading_schema
+from soop._workflow.scores import Metric, Scores
+from soop.inspection._results import column_names
+from soop.inspection._subjects import fitted_state
+
+
+class Candidate(NamedTuple):
+    name: str
+    score: float  # accuracy or RMSE
+    loss: float  # the Brier score or RMSE, which decides
+    is_kept: bool
+
+
+@dataclass(frozen=True)
+class Description:
+    """The fields from `target` on are only known of a model from `fit_best`."""
+
+    model: str
+    task: str
+    classes: list[Any] | None
+    n_trees: int
+    members: dict[str, float | None]  # with each one's share of a vote
+    parameters: dict[str, Any]  # those that differ from the defaults
+    is_calibrated: bool  # whether it gives intervals or sets
+    columns: list[ColumnSummary]  # without notes, only names, kinds and levels are known
+    importances: dict[str, float]  # each column's share of what the splits gained, from the largest down
+    target: str | None = None
+    why: str | None = None  # the task is what it is
+    weight: str | None = None
+    group: str | None = None
+    dropped: tuple[str, ...] = ()
+    na: tuple[str, ...] = ()
+    rows: int | None = None
+    rows_without_target: int | None = None
+    rows_without_weight: int | None = None
+    candidates: tuple[Candidate, ...] = ()
+    scores: Scores | None = None
+    cautions: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)} | {
+            "columns": [column._asdict() for column in self.columns],
+            "candidates": [candidate._asdict() for candidate in self.candidates],
+            "scores": self.scores and self.scores.to_dict(),
+        }
+
+
+def _count_trees(model: Any) -> int:
+    fitted = getattr(thawed(model), "_fitted", None)
+    return 0 if fitted is None else fitted.model.n_trees if fitted.model else sum(map(_count_trees, fitted.members))
+
+
+def _members(model: Any) -> dict[str, float | None]:
+    names = model._fitted.attributes.get("_names", [])
+    says = (model._says() / model._says().sum()).tolist() if isinstance(model, Voting) else [None] * len(names)
+    return dict(zip(names, says, strict=True))
+
+
+def _gains(model: Any) -> Floats:
+    """Raises AttributeError if some member has none."""
+    if not isinstance(model, Panel):
+        return model.feature_importances_
+    schema, gains = model._fitted.schema, np.zeros(model.n_features_in_)
+    for member, say in zip(map(thawed, model.estimators_), _members(model).values(), strict=True):
+        own = member._fitted.schema.names
+        places = [schema.names.index(name) for name in own] if own and schema.names else slice(None)
+        gains[places] += (1 / len(model.estimators_) if say is None else say) * _gains(member)
+    return gains
+
+
+def _changed_parameters(model: Any) -> dict[str, Any]:
+    changed = {}
+    for name, argument in inspect.signature(type(model)).parameters.items():
+        value = getattr(model, name)
+        if name != "estimators" and repr(value) != repr(argument.default):
+            changed[name] = type(value).__name__ if hasattr(value, "fit") else value
+    for member in _members(model):
+        inner = _changed_parameters(thawed(model.named_estimators_[member]))
+        changed |= {f"{member}__{name}": value for name, value in inner.items()}
+    return changed
+
+
+def _from_notes(notes: dict[str, Any]) -> dict[str, Any]:
+    metrics = tuple(Metric(*each) for each in notes["scores"]["metrics"])
+    return notes | {
+        **{name: tuple(notes[name]) for name in ("dropped", "na", "cautions")},
+        "columns": [ColumnSummary(*each) for each in notes["columns"]],
+        "candidates": tuple(Candidate(*each) for each in notes["candidates"]),
+        "scores": Scores(**notes["scores"] | {"metrics": metrics}),
+    }
+
+
+def describe(model: Any) -> Description:
+    """A fitted model's kind, columns and settings and, if `fit_best` made it, its scores and their source."""
+    fitted, schema = fitted_state(model, "describe"), reading_schema(model)
+    names, importances = column_names(schema), {}
+    with contextlib.suppress(AttributeError):
+        importances = dict(sorted(zip(names, _gains(model).tolist(), strict=True), key=lambda pair: -pair[1]))
+    columns = [
+        ColumnSummary(name, column.kind, np.nan, len(column.levels), tuple(map(str, column.levels[:3])))
+        for name, column in zip(names, schema.columns, strict=True)
+    ]
+    return Description(
+        model=type(model).__name__,
+        task="regression" if fitted.classes is None else "classification",
+        classes=None if fitted.classes is None else fitted.classes.tolist(),
+        n_trees=_count_trees(model),
+        members=_members(model),
+        parameters=_changed_parameters(model),
+        is_calibrated=fitted.calibration is not None,
+        importances=importances,
+        **(_from_notes(fitted.notes) if fitted.notes else {"columns": columns}),
+    )

@@ -1,0 +1,127 @@
+"""A file's rows written out again, with a model's predictions beside them."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from soop._data.source import open_table
+from soop._estimators.boosting_options import quantile_levels
+from soop._estimators.parameters import check_coverage
+from soop._files.batches import read_batches
+from soop._files.names import made_unique
+from soop._files.writing import write_batches
+from soop._formats.container import FilePath
+from soop._workflow.columns import features_of, reading_schema
+from soop._workflow.files import check_outputs, opened, options_for
+from soop._workflow.reasons import effects_of
+from soop.inspection._subjects import require_count
+
+_ROWS_EXPLAINED_AT_ONCE = 256
+
+
+def _labels(labels: NDArray[Any]) -> pl.Series:
+    return pl.Series(labels.tolist())
+
+
+def _for_classes(model: Any, X: Any, probabilities: bool, interval: float | None) -> dict[str, Any]:
+    names = _labels(model.classes_).cast(pl.String).to_list()
+    added: dict[str, Any] = {"prediction": _labels(model.predict(X))}
+    if probabilities:
+        added |= {f"probability_{name}": each for name, each in zip(names, model.predict_proba(X).T, strict=True)}
+    if interval is not None:
+        sets = pl.DataFrame(model.predict_set(X, interval), orient="row")
+        members = (pl.when(pl.nth(at)).then(pl.lit(name)) for at, name in enumerate(names))
+        added["plausible"] = sets.select(pl.concat_str(members, separator=" | ", ignore_nulls=True)).to_series()
+    return added
+
+
+def _for_numbers(model: Any, X: Any, interval: float | None) -> dict[str, Any]:
+    predictions = model.predict(X)
+    if predictions.ndim == 1:
+        added = {"prediction": predictions}
+    else:
+        added = {f"prediction_{level}": each for level, each in zip(quantile_levels(model), predictions.T, strict=True)}
+    if interval is not None:
+        added["lower"], added["upper"] = model.predict_interval(X, interval).T
+    return added
+
+
+def _reasons(model: Any, X: pl.DataFrame, count: int) -> pl.DataFrame:
+    effects = effects_of(model, X, None if model._fitted.classes is None else model.predict(X))
+    features, rows, added = features_of(X, model), np.arange(len(X)), {}
+    texts = [feature.texts() for feature in features]
+    for rank, columns in enumerate(np.argsort(-np.abs(effects), axis=1, kind="stable").T[:count], 1):
+        own = effects[rows, columns]
+        reasons = [f"{features[at].name} = {texts[at][row]}" if own[row] else None for row, at in enumerate(columns)]
+        added[f"reason_{rank}"] = pl.Series(reasons, dtype=pl.String)
+        added[f"effect_{rank}"] = pl.Series(np.where(own == 0, np.nan, own), nan_to_null=True)
+    return pl.DataFrame(added)
+
+
+def _check_request(model: Any, probabilities: bool, interval: float | None, reasons: int) -> None:
+    require_count(reasons, "reasons", 0)
+    if probabilities and model._fitted.classes is None:
+        raise ValueError("This model predicts numbers, so it has no probabilities. For a range, pass --interval 0.9.")
+    if probabilities and not hasattr(model, "predict_proba"):
+        raise ValueError("This model's final estimator gives no probabilities. Leave --probabilities out.")
+    if interval is not None:
+        check_coverage(interval)
+
+
+def predict_file(
+    model: Any,
+    path: FilePath,
+    output: FilePath,
+    *,
+    probabilities: bool = False,
+    interval: float | None = None,
+    reasons: int = 0,
+    as_json: bool = False,
+    **options: Any,
+) -> dict[str, Any]:
+    """Copy a table's file, a batch at a time, with a column `prediction` added. Returns the rows and the new columns.
+
+    Parameters
+    ----------
+    model : a fitted estimator, or its file
+    path, output : str or path
+        "-" is standard input or output. The output's ending says its format; it appears whole or not at all.
+    probabilities : bool
+        Add `probability_<class>` for each class.
+    interval : float, optional
+        Add `lower` and `upper`, or the `plausible` classes, which hold the truth in about this share of rows.
+    reasons : int
+        Add this many columns' values as `reason_<n>`, and what each adds to the prediction as `effect_<n>`.
+    as_json : bool
+        Standard output takes JSON Lines instead of CSV.
+    **options
+        As for `read_table`.
+    """
+    model, model_files = opened(model)
+    _check_request(model, probabilities, interval, reasons)
+    check_outputs([] if output == "-" else [output], [path, *model_files])
+    n_rows, names = 0, []
+    with (
+        read_batches(path, reading_schema(model), options_for(model, options)) as reader,
+        write_batches(output, reader, model_files, ".jsonl" if as_json else ".csv") as write,
+        tqdm(unit=" rows", delay=2, leave=False, disable=None) as progress,
+    ):
+        for batch in reader:
+            X = batch.typed
+            is_numeric = model._fitted.classes is None
+            added = pl.DataFrame(_for_numbers(model, X, interval) if is_numeric else _for_classes(model, X, probabilities, interval))
+            explained = []
+            for part in X.iter_slices(_ROWS_EXPLAINED_AT_ONCE) if reasons else [X]:
+                explained += [_reasons(model, part, reasons)] if reasons else []
+                progress.update(len(part))
+            added = added.hstack(pl.concat(explained)) if reasons else added
+            write(batch, added)
+            n_rows, names = n_rows + len(X), made_unique([*batch.cells.columns, *added.columns])[batch.cells.width :]
+    for wanted, name in zip(added.columns, names, strict=True):
+        if name != wanted:
+            warnings.warn(f"The table already has a column {wanted!r}, so the new one is {name!r}.", stacklevel=2)
+    return {"rows": n_rows, "added": names}
