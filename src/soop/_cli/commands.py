@@ -5,11 +5,19 @@ from typing import Any
 import click
 
 import soop
-from soop._cli import layout
 from soop._cli.options import JSON, MODEL, PROBLEM, READING, TABLE
 from soop._cli.terminal import say, say_json, tell
 
 FAMILIES = ("tree", "forest", "extra-trees", "bagging", "adaboost", "boosting", "voting", "stacking")
+
+
+def _print(result: Any, as_json: bool) -> None:
+    from soop._cli.layout import lines_of  # which brings NumPy
+
+    if as_json:
+        say_json(result.to_dict())
+    else:
+        say(lines_of(result))
 
 
 class _InOrder(click.Group):
@@ -51,12 +59,11 @@ def fit(table: str, output: str | None, report: str | None, as_json: bool, **arg
       soop fit visits.xlsx --target outcome --group patient --drop notes -o visits.soop
       soop fit houses.csv --target price --model forest --set max_depth=8
     """
-    description = soop.describe(soop.fit_file(table, output=output, report=report, **arguments))
-    if as_json:
-        say_json(description.to_dict() | {"output": output, "report": report})
-    else:
-        saved = f"The model is saved as {output}." if output else "The model is not saved. To keep it, pass -o FILE."
-        say([*layout.description(description), "", saved, *([f"The report is {report}."] if report else [])])
+    _print(soop.describe(soop.fit_file(table, output=output, report=report, **arguments)), as_json)
+    tell("")
+    tell(f"The model is saved as {output}." if output else "The model is not saved. To keep it, pass -o FILE.")
+    if report:
+        tell(f"The report is {report}. Open it in a browser.")
 
 
 @commands.command()
@@ -111,8 +118,7 @@ def evaluate(model: str, table: str, as_json: bool, **arguments: Any) -> None:
       soop evaluate houses.soop later.csv
       soop evaluate houses.soop sold.xlsx --target "final price" --json
     """
-    scores = soop.evaluate_file(model, table, **arguments)
-    say_json(scores.to_dict()) if as_json else say(layout.scores(scores))
+    _print(soop.evaluate_file(model, table, **arguments), as_json)
 
 
 @commands.command()
@@ -131,8 +137,7 @@ def compare(table: str, as_json: bool, **arguments: Any) -> None:
       soop compare houses.csv --target price
       soop compare visits.xlsx --target outcome --group patient --folds 10
     """
-    comparison = soop.compare_file(table, **arguments)
-    say_json(comparison.to_dict()) if as_json else say(layout.comparison(comparison))
+    _print(soop.compare_file(table, **arguments), as_json)
 
 
 @commands.command()
@@ -145,8 +150,7 @@ def show(model: str, as_json: bool) -> None:
     Examples:
       soop show houses.soop
     """
-    description = soop.describe(soop.load(model))
-    say_json(description.to_dict()) if as_json else say(layout.description(description))
+    _print(soop.describe(soop.load(model)), as_json)
 
 
 @commands.command()
@@ -166,4 +170,7 @@ def export(model: str, output: str, as_json: bool) -> None:
 
     check_outputs([output], [model])
     soop.load(model).to_onnx(output)
-    say_json({"output": output}) if as_json else say([f"Wrote {output}. onnxruntime predicts the same from it as soop."])
+    if as_json:
+        say_json({"output": output})
+    else:
+        tell(f"Wrote {output}. onnxruntime predicts the same from it as soop.")

@@ -38,7 +38,7 @@ def _task(task: str, why: str | None) -> str:
     return f"The task is {task}" + (f", since {why}.{doubt}" if why else ".")
 
 
-def scores(found: Scores) -> list[str]:
+def _scores(found: Scores) -> list[str]:
     lines = (line for each in repr(found).split("\n") for line in ([each] if each[0] == " " else _wrapped(each)))
     return [*lines, _MEANINGS[found.headline.name]]
 
@@ -47,7 +47,9 @@ def _problem(model: Description) -> list[str]:
     sentences = [f"The target is {model.target!r}."] if model.target else []
     sentences.append(_task(model.task, model.why))
     if model.classes:
-        sentences.append(f"The {'class is' if len(model.classes) == 1 else 'classes are'} {listed(map(repr, model.classes), 10)}.")
+        sentences.append(
+            f"The {'class is' if len(model.classes) == 1 else 'classes are'} {listed(map(repr, model.classes), 10)}."
+        )
     if model.rows:
         sentences.append(f"The fit used {counted(model.rows, 'row')}.")
     for count, lack in ((model.rows_without_target, "no target"), (model.rows_without_weight, "a weight of 0")):
@@ -69,7 +71,10 @@ def _columns(model: Description) -> list[str]:
 
 def _model(model: Description) -> list[str]:
     members = [name if say is None else f"{say:.0%} {name}" for name, say in model.members.items()]
-    lines = [f"The model is a {model.model} of {counted(model.n_trees, 'tree')}" + (f": {listed(members)}." if members else ".")]
+    lines = [
+        f"The model is a {model.model} of {counted(model.n_trees, 'tree')}"
+        + (f": {listed(members)}." if members else ".")
+    ]
     lines[0] = lines[0].replace(" a A", " an A").replace(" a E", " an E")
     if model.parameters:
         lines += _wrapped("Settings: " + ", ".join(f"{name}={value!r}" for name, value in model.parameters.items()))
@@ -77,7 +82,9 @@ def _model(model: Description) -> list[str]:
         headline, has_classes = model.scores.headline, model.classes is not None
         rows = [("", headline.title, "Brier score" * has_classes, "")]
         for each in model.candidates:
-            rows.append((each.name, headline.text(each.score), f"{each.loss:#.4g}" * has_classes, "kept" * each.is_kept))
+            rows.append(
+                (each.name, headline.text(each.score), f"{each.loss:#.4g}" * has_classes, "kept" * each.is_kept)
+            )
         measure = "Brier score, the error of the probabilities" if has_classes else "RMSE"
         lines += [f"It was chosen for its low {measure}. A blend must be clearly lower.", *table(rows, "<>><")]
     return lines
@@ -89,21 +96,28 @@ def _top_columns(model: Description) -> list[str]:
     return ["Top columns, by their share of what the trees learnt", *table(rows, "<><")] if rows else []
 
 
-def description(model: Description) -> list[str]:
-    scored = scores(model.scores) if model.scores else ["It was saved without scores. To get some, see soop evaluate."]
+def _description(model: Description) -> list[str]:
+    scored = _scores(model.scores) if model.scores else ["It was saved without scores. To get some, see soop evaluate."]
     return _joined(
         _problem(model), _columns(model), _model(model), scored, _top_columns(model), _cautions(model.cautions)
     )
 
 
-def comparison(found: Comparison) -> list[str]:
+def _comparison(found: Comparison) -> list[str]:
     metrics = [Metric(name, 0, None) for name in found.standings["baseline"].means if name != "balanced_accuracy"]
     rows = [["", *(metric.title for metric in metrics), "Seconds a fold", ""]]
     for name, standing in found.standings.items():
-        cells = (f"{each.text(standing.means[each.name])} ± {each.text(standing.standard_errors[each.name])}" for each in metrics)
+        cells = (
+            f"{each.text(standing.means[each.name])} ± {each.text(standing.standard_errors[each.name])}"
+            for each in metrics
+        )
         rows.append([name, *cells, f"{standing.seconds:.2f}", "best" * (name == found.best)])
-    left_out = f" Left out: {counted(found.rows_without_target, 'row')} with no target." * (found.rows_without_target > 0)
-    heading = f"Means over {found.n_folds} folds of {found.n_rows:,} rows, each predicted by models fitted on the others."
+    left_out = f" Left out: {counted(found.rows_without_target, 'row')} with no target." * (
+        found.rows_without_target > 0
+    )
+    heading = (
+        f"Means over {found.n_folds} folds of {found.n_rows:,} rows, each predicted by models fitted on the others."
+    )
     legend = (
         "± is one standard error; a difference of less than two may be chance. The baseline ignores the columns, and "
         f"the vote is the mean of the five models. {_MEANINGS[metrics[0].name]}"
@@ -113,3 +127,9 @@ def comparison(found: Comparison) -> list[str]:
         [heading, *table(rows, "<" + ">" * (len(metrics) + 1) + "<"), *_wrapped(legend)],
         _cautions(found.cautions),
     )
+
+
+def lines_of(result: Description | Comparison | Scores) -> list[str]:
+    if isinstance(result, Scores):
+        return _scores(result)
+    return _description(result) if isinstance(result, Description) else _comparison(result)

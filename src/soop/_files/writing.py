@@ -40,7 +40,7 @@ def refuse_overwrite(output: FilePath, inputs: Iterable[FilePath]) -> None:
 
 @contextlib.contextmanager
 def write_batches(
-    path: FilePath, reader: BatchReader, other_inputs: Iterable[FilePath] = ()
+    path: FilePath, reader: BatchReader, other_inputs: Iterable[FilePath] = (), piped_as: str = ".csv"
 ) -> Iterator[Callable[[Batch, pl.DataFrame], None]]:
     """Gives `write(batch, added)`. A file appears whole when the block ends, or not at all; "-" is standard output."""
     refuse_overwrite(path, [reader.path, *other_inputs])
@@ -50,7 +50,7 @@ def write_batches(
     with contextlib.ExitStack() as stack:
         file = sys.stdout.buffer if suffix is None else stack.enter_context(replacing(path))
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        sink = _SINKS[suffix or ".csv"](file, scratch, reader, suffix)
+        sink = _SINKS[suffix or piped_as](file, scratch, reader, suffix)
         stack.callback(sink.release)
         widths: set[int] = set()
 

@@ -15,8 +15,8 @@ from soop._estimators.voting import VotingClassifier, VotingRegressor
 from soop._explain.conformal import calibrate_intervals, calibrate_sets
 from soop._explain.noise import calibrate_with_noise
 from soop._fit.training_set import pick, select_rows, unit_for, weighted_rows
-from soop._workflow.columns import describe_columns, features_of, reading_schema, summarise
 from soop._workflow.cautions import score_cautions, table_cautions
+from soop._workflow.columns import features_of, reading_schema, summarise
 from soop._workflow.description import Candidate
 from soop._workflow.evaluation import held_out_predictions, held_out_source
 from soop._workflow.families import USUAL, new_models
@@ -120,7 +120,9 @@ def _notes(problem: Problem, kept: Entry, entries: list[Entry], errors: list[flo
         "columns": [tuple(summarise(feature)) for feature in features],
         "cautions": table_cautions(features, problem.targets, problem.classes) + score_cautions(scores),
         "candidates": candidates,
-        "scores": {name: getattr(scores, name) for name in ("metrics", "standard_error", "n_rows", "source", "baseline")},
+        "scores": {
+            name: getattr(scores, name) for name in ("metrics", "standard_error", "n_rows", "source", "baseline")
+        },
     }
 
 
@@ -134,7 +136,11 @@ def choose(problem: Problem, family: str | None, parameters: Mapping[str, Any], 
     handicaps = [(1 - _LEAST_GAIN) ** -0.5 if entry.name == "blend" else 1 for entry in entries]
     kept = entries[int(np.argmin(np.multiply(errors, handicaps)))]
     for name in parameters:
-        if family is None and kept.name != "blend" and name.removeprefix(f"{kept.name}__") not in kept.model._parameters:
+        if (
+            family is None
+            and kept.name != "blend"
+            and name.removeprefix(f"{kept.name}__") not in kept.model._parameters
+        ):
             warnings.warn(f"{name} has no effect on the {kept.name} model, which did best. See --model.", stacklevel=3)
     if kept.model._fitted.calibration is None or kept.hints is not None:
         _calibrate(kept, problem, seed)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from soop._estimators.base import Floats
-from soop._estimators.members import thawed
 from soop._estimators.panel import Panel
+from soop._estimators.saving import thawed
 from soop._estimators.voting import Voting
 from soop._workflow.columns import ColumnSummary, reading_schema
 from soop._workflow.scores import Metric, Scores

@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from soop._data.schema import Column
@@ -23,6 +22,7 @@ from soop._files.writing import refuse_overwrite
 from soop._formats.container import FilePath
 from soop._workflow.choosing import choose
 from soop._workflow.columns import reading_schema
+from soop._workflow.comparison import Comparison, compare
 from soop._workflow.evaluation import evaluate
 from soop._workflow.problem import pose
 from soop._workflow.scores import Scores
@@ -63,7 +63,7 @@ def options_for(model: Any, options: Mapping[str, Any]) -> ReadOptions:
     return dataclasses.replace(given, na=[*given.na, *(model._fitted.notes or {}).get("na", ())])
 
 
-def read_for_fit(path: FilePath, roles: Sequence[str | None], options: Mapping[str, Any]) -> pl.DataFrame:
+def _read_for_fit(path: FilePath, roles: Sequence[str | None], options: Mapping[str, Any]) -> pl.DataFrame:
     """`roles` are the names of the target, weights and groups, which must not be dropped."""
     for name in ReadOptions(**options).drop:
         if fold(name) in [fold(role) for role in roles if role]:
@@ -89,7 +89,7 @@ def fit_file(
 ) -> Any:
     """`read_table` with its `options`, then `fit_best`. Returns the model, having saved it and its report if asked."""
     check_outputs([output, report], [path])
-    problem = pose(read_for_fit(path, [target, weight, group], options), target, weight, group, (), task)
+    problem = pose(_read_for_fit(path, [target, weight, group], options), target, weight, group, (), task)
     given = ReadOptions(**options)
     problem.facts.update(dropped=list(given.drop), na=list(given.na))
     kept = choose(problem, model, parameters or {}, random_state)
@@ -97,8 +97,26 @@ def fit_file(
         kept.model.save(output)
     if report is not None:
         log.info("Writing the report.")
-        REPORT
+        raise NotImplementedError
     return kept.model
+
+
+def compare_file(
+    path: FilePath,
+    target: str,
+    *,
+    weight: str | None = None,
+    group: str | None = None,
+    task: str | None = None,
+    n_folds: int = 5,
+    parameters: Mapping[str, Any] | None = None,
+    random_state: int = 0,
+    **options: Any,
+) -> Comparison:
+    """`read_table` with its `options`, then `compare`."""
+    table = _read_for_fit(path, [target, weight, group], options)
+    shared: dict[str, Any] = {"n_folds": n_folds, "parameters": parameters, "random_state": random_state}
+    return compare(table, target, sample_weight=weight, groups=group, task=task, **shared)
 
 
 def _target_column(classes: Any) -> Column:
@@ -127,12 +145,15 @@ def evaluate_file(
     with read_batches(path, schema, options_for(model, options), others) as reader:
         table = pl.concat([batch.typed for batch in reader], how="vertical_relaxed")
     if table[target].count() == 0:
-        raise ValueError(f"No row has a value of {target!r}, so there is nothing to score. To predict, see soop predict.")
+        raise ValueError(
+            f"No row has a value of {target!r}, so there is nothing to score. To predict, see soop predict."
+        )
     y, weights = table[target], None
     if classes is not None and classes.dtype == bool:
         y = y.cast(pl.Boolean)
     if weight:
-        known = table[weight].zip_with(y.is_not_null(), pl.Series(np.ones(len(y))))  # the other rows are left out anyway
+        known = table[weight].set(y.is_null(), table[weight].max())  # type: ignore[arg-type]  # those rows are left out later
         weights = read_weights(known, f"The weight {weight!r}", len(y))
+        assert weights is not None
         table, y, weights = table.filter(weights > 0), y.filter(weights > 0), weights[weights > 0]
     return evaluate(model, table.drop(others), y, weights)

@@ -8,7 +8,6 @@ import polars as pl
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from soop._data.source import open_table
 from soop._estimators.boosting_options import quantile_levels
 from soop._estimators.parameters import check_coverage
 from soop._files.batches import read_batches
@@ -113,7 +112,9 @@ def predict_file(
         for batch in reader:
             X = batch.typed
             is_numeric = model._fitted.classes is None
-            added = pl.DataFrame(_for_numbers(model, X, interval) if is_numeric else _for_classes(model, X, probabilities, interval))
+            added = pl.DataFrame(
+                _for_numbers(model, X, interval) if is_numeric else _for_classes(model, X, probabilities, interval)
+            )
             explained = []
             for part in X.iter_slices(_ROWS_EXPLAINED_AT_ONCE) if reasons else [X]:
                 explained += [_reasons(model, part, reasons)] if reasons else []

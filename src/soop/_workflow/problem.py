@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from soop._data.passing import indexable, take
 from soop._data.source import length_of, open_table, read_column
-from soop._data.targets import Codes, read_groups, read_labels, read_numbers, read_weights
+from soop._data.targets import Codes, find_gaps, read_groups, read_labels, read_numbers, read_weights
 from soop._data.values import Levels, Values, as_levels, as_quantities, kind_of
 from soop._estimators.base import Floats
 from soop._files.names import find_column
@@ -33,10 +33,6 @@ class Problem(NamedTuple):
     @property
     def y(self) -> NDArray[Any]:
         return self.targets if self.classes is None else self.classes[self.targets]
-
-
-def _gaps(values: Values) -> NDArray[np.bool_]:
-    return values.codes < 0 if isinstance(values, Levels) else np.isnan(values.as_floats())
 
 
 def _choose_task(values: Values, title: str) -> tuple[str, str]:
@@ -72,7 +68,7 @@ def _as_labels(column: Any, values: Values) -> Any:
 
 def _split_off(X: Any, roles: dict[str, Any], drop: Sequence[str]) -> tuple[Any, dict[str, Any], dict[str, Any]]:
     """The table without the columns that `roles` or `drop` name, each role's values, and the columns' true names."""
-    source, values, found = open_table(X), dict(roles), {role: None for role in roles}
+    source, values, found = open_table(X), dict(roles), dict.fromkeys(roles)
     names = [str(name) for name in source.names or ()]
     named: dict[str, Any] = {role: name for role, name in roles.items() if isinstance(name, str)}
     if (named or drop) and not names:
@@ -87,7 +83,7 @@ def _split_off(X: Any, roles: dict[str, Any], drop: Sequence[str]) -> tuple[Any,
     if names and left_out.issuperset(names):
         raise ValueError("The table has no column left to predict from. Add some, or drop fewer.")
     X = take(X, None, np.flatnonzero([name not in left_out for name in names])) if left_out else X
-    return X, values, found | named | {"dropped": dropped}
+    return X, values, found | named | {"dropped": dropped, "na": []}
 
 
 def _rows_of(column: Any, places: NDArray[np.intp]) -> Any:
@@ -110,7 +106,7 @@ def pose(X: Any, y: Any, sample_weight: Any, groups: Any, drop: Sequence[str], t
         if (column is not None or role == "target") and length_of(read_column(column, titles[role])) != n_rows:
             raise ValueError(f"The table has {n_rows:,} rows, but {titles[role]} does not. Give one value for each.")
 
-    places = np.flatnonzero(~_gaps(read_column(given["target"], titles["target"])))
+    places = np.flatnonzero(~find_gaps(given["target"], n_rows))
     facts["rows_without_target"], weights = n_rows - len(places), None
     if given["weight"] is not None and len(places):
         weights = read_weights(_rows_of(given["weight"], places), titles["weight"].replace("t", "T", 1), len(places))
@@ -140,7 +136,7 @@ def _read_target(column: Any, task: str | None, title: str) -> tuple[NDArray[Any
 
 
 def _read_groups(column: Any, title: str) -> Codes | None:
-    if n_gaps := np.count_nonzero(_gaps(read_column(column, title))):
+    if n_gaps := np.count_nonzero(find_gaps(column, len(column))):
         raise ValueError(f"{n_gaps:,} rows have no value of {title}. Give each row a group.")
     codes = read_groups(column, len(column))
     if not np.ptp(np.asarray(codes)):

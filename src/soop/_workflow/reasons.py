@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.frozen import FrozenEstimator
 
 from soop._data.passing import in_fit_order
 from soop._data.source import open_table
 from soop._estimators.base import Floats
 from soop._estimators.members import codes_of
+from soop._estimators.saving import thawed
 from soop._estimators.voting import Voting
 from soop._model.links import apply_link
 from soop.inspection import shap_values
@@ -59,8 +59,7 @@ def effects_of(model: Any, X: Any, labels: NDArray[Any] | None) -> Floats:
 def _mean_effects(vote: Voting, X: Any, labels: NDArray[Any] | None) -> Floats:
     source, says = open_table(X), vote._says()
     effects = np.zeros((source.n_rows, source.n_columns))
-    for member, say in zip(vote.estimators_, says / says.sum(), strict=True):
-        member = member.estimator if isinstance(member, FrozenEstimator) else member
+    for member, say in zip(map(thawed, vote.estimators_), says / says.sum(), strict=True):
         # A frozen member may have been fitted on fewer columns or classes. It gives the others no chance at all.
         columns, own, is_known = member._fitted.schema.find_columns(source, "A member"), labels, np.ones(1, bool)
         if labels is not None:
