@@ -47,9 +47,7 @@ def _problem(model: Description) -> list[str]:
     sentences = [f"The target is {model.target!r}."] if model.target else []
     sentences.append(_task(model.task, model.why))
     if model.classes:
-        sentences.append(
-            f"The {'class is' if len(model.classes) == 1 else 'classes are'} {listed(map(repr, model.classes), 10)}."
-        )
+        sentences.append(f"Classes: {listed(map(repr, model.classes), 10)}.")
     if model.rows:
         sentences.append(f"The fit used {counted(model.rows, 'row')}.")
     for count, lack in ((model.rows_without_target, "no target"), (model.rows_without_weight, "a weight of 0")):
@@ -71,23 +69,28 @@ def _columns(model: Description) -> list[str]:
 
 def _model(model: Description) -> list[str]:
     members = [name if say is None else f"{say:.0%} {name}" for name, say in model.members.items()]
-    lines = [
-        f"The model is a {model.model} of {counted(model.n_trees, 'tree')}"
-        + (f": {listed(members)}." if members else ".")
+    parts = f", made of {listed(members)}" if members else ""
+    # The vote's weights were just told, and 0 is the commands' own seed.
+    settings = [
+        f"{name}={value!r}"
+        for name, value in model.parameters.items()
+        if name != "weights" and not (name.endswith("random_state") and value == 0)
     ]
-    lines[0] = lines[0].replace(" a A", " an A").replace(" a E", " an E")
-    if model.parameters:
-        lines += _wrapped("Settings: " + ", ".join(f"{name}={value!r}" for name, value in model.parameters.items()))
-    if len(model.candidates) > 1 and model.scores:
-        headline, has_classes = model.scores.headline, model.classes is not None
-        rows = [("", headline.title, "Brier score" * has_classes, "")]
-        for each in model.candidates:
-            rows.append(
-                (each.name, headline.text(each.score), f"{each.loss:#.4g}" * has_classes, "kept" * each.is_kept)
-            )
-        measure = "Brier score, the error of the probabilities" if has_classes else "RMSE"
-        lines += [f"It was chosen for its low {measure}. A blend must be clearly lower.", *table(rows, "<>><")]
-    return lines
+    return [
+        *_wrapped(f"Model: {model.model}{parts}, with {counted(model.n_trees, 'tree')}."),
+        *(_wrapped(f"Settings: {', '.join(settings)}") if settings else []),
+    ]
+
+
+def _candidates(model: Description) -> list[str]:
+    if len(model.candidates) < 2 or model.scores is None:
+        return []
+    headline, has_classes = model.scores.headline, model.classes is not None
+    rows = [("", headline.title, "Brier score" * has_classes, "")]
+    for name, score, loss, is_kept in model.candidates:
+        rows.append((name, headline.text(score), f"{loss:#.4g}" * has_classes, "kept" * is_kept))
+    measure = "Brier score (the error of the probabilities)" if has_classes else "RMSE"
+    return [f"The lowest {measure} wins, but a blend must win clearly.", *table(rows, "<>><")]
 
 
 def _top_columns(model: Description) -> list[str]:
@@ -98,26 +101,19 @@ def _top_columns(model: Description) -> list[str]:
 
 def _description(model: Description) -> list[str]:
     scored = _scores(model.scores) if model.scores else ["It was saved without scores. To get some, see soop evaluate."]
-    return _joined(
-        _problem(model), _columns(model), _model(model), scored, _top_columns(model), _cautions(model.cautions)
-    )
+    made = _model(model) + _candidates(model)
+    return _joined(_problem(model), _columns(model), made, scored, _top_columns(model), _cautions(model.cautions))
 
 
 def _comparison(found: Comparison) -> list[str]:
     metrics = [Metric(name, 0, None) for name in found.standings["baseline"].means if name != "balanced_accuracy"]
     rows = [["", *(metric.title for metric in metrics), "Seconds a fold", ""]]
-    for name, standing in found.standings.items():
-        cells = (
-            f"{each.text(standing.means[each.name])} ± {each.text(standing.standard_errors[each.name])}"
-            for each in metrics
-        )
-        rows.append([name, *cells, f"{standing.seconds:.2f}", "best" * (name == found.best)])
-    left_out = f" Left out: {counted(found.rows_without_target, 'row')} with no target." * (
-        found.rows_without_target > 0
-    )
-    heading = (
-        f"Means over {found.n_folds} folds of {found.n_rows:,} rows, each predicted by models fitted on the others."
-    )
+    for name, (means, errors, seconds) in found.standings.items():
+        cells = (f"{each.text(means[each.name])} ± {each.text(errors[each.name])}" for each in metrics)
+        rows.append([name, *cells, f"{seconds:.2f}", "best" * (name == found.best)])
+    n_left_out = found.rows_without_target
+    left_out = f" Left out: {counted(n_left_out, 'row')} with no target." if n_left_out else ""
+    heading = f"Means over {found.n_folds} folds of {found.n_rows:,} rows, each predicted by models fitted on the rest."
     legend = (
         "± is one standard error; a difference of less than two may be chance. The baseline ignores the columns, and "
         f"the vote is the mean of the five models. {_MEANINGS[metrics[0].name]}"

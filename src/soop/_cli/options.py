@@ -55,9 +55,7 @@ PROBLEM = _all(
         callback=_settings,
         help="A parameter of whichever model has it, or of one: forest__max_depth=6. Repeatable.",
     ),
-    click.option(
-        "--seed", "random_state", type=click.IntRange(0, 2**63 - 1), default=0, metavar="N", help="By default 0."
-    ),
+    click.option("--seed", "random_state", type=click.IntRange(0), default=0, metavar="N", help="By default 0."),
 )
 
 READING = _all(

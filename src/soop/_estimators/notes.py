@@ -25,6 +25,8 @@ _SHAPE = {
         "n_rows": int,
         "source": str,
         "baseline": str,
+        "is_training_score": bool,
+        "notes": [str],
     },
 }
 

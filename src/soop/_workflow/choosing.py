@@ -3,6 +3,7 @@
 import logging
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -120,9 +121,7 @@ def _notes(problem: Problem, kept: Entry, entries: list[Entry], errors: list[flo
         "columns": [tuple(summarise(feature)) for feature in features],
         "cautions": table_cautions(features, problem.targets, problem.classes) + score_cautions(scores),
         "candidates": candidates,
-        "scores": {
-            name: getattr(scores, name) for name in ("metrics", "standard_error", "n_rows", "source", "baseline")
-        },
+        "scores": asdict(scores),
     }
 
 
@@ -135,13 +134,11 @@ def choose(problem: Problem, family: str | None, parameters: Mapping[str, Any], 
     errors = [_error(problem, entry.predictions) for entry in entries]
     handicaps = [(1 - _LEAST_GAIN) ** -0.5 if entry.name == "blend" else 1 for entry in entries]
     kept = entries[int(np.argmin(np.multiply(errors, handicaps)))]
-    for name in parameters:
-        if (
-            family is None
-            and kept.name != "blend"
-            and name.removeprefix(f"{kept.name}__") not in kept.model._parameters
-        ):
-            warnings.warn(f"{name} has no effect on the {kept.name} model, which did best. See --model.", stacklevel=3)
+    if family is None and kept.name != "blend":
+        for name in parameters:
+            if name.removeprefix(f"{kept.name}__") not in kept.model._parameters:
+                message = f"{name} has no effect on the {kept.name} model, which did best. To choose one, pass --model."
+                warnings.warn(message, stacklevel=3)
     if kept.model._fitted.calibration is None or kept.hints is not None:
         _calibrate(kept, problem, seed)
     kept.model._adopt(kept.model._fitted._replace(notes=_notes(problem, kept, entries, errors)))

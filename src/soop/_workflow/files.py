@@ -145,14 +145,12 @@ def evaluate_file(
     with read_batches(path, schema, options_for(model, options), others) as reader:
         table = pl.concat([batch.typed for batch in reader], how="vertical_relaxed")
     if table[target].count() == 0:
-        raise ValueError(
-            f"No row has a value of {target!r}, so there is nothing to score. To predict, see soop predict."
-        )
+        raise ValueError(f"No row has a value of {target!r}, so there is nothing to score.")
     y, weights = table[target], None
     if classes is not None and classes.dtype == bool:
         y = y.cast(pl.Boolean)
     if weight:
-        known = table[weight].set(y.is_null(), table[weight].max())  # type: ignore[arg-type]  # those rows are left out later
+        known = table[weight].set(y.is_null(), table[weight].max())  # those rows are left out later
         weights = read_weights(known, f"The weight {weight!r}", len(y))
         assert weights is not None
         table, y, weights = table.filter(weights > 0), y.filter(weights > 0), weights[weights > 0]

@@ -1,6 +1,7 @@
 """A file's rows written out again, with a model's predictions beside them."""
 
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,12 @@ def _for_numbers(model: Any, X: Any, interval: float | None) -> dict[str, Any]:
     return added
 
 
+def _predictions(model: Any, X: Any, probabilities: bool, interval: float | None) -> pl.DataFrame:
+    if model._fitted.classes is None:
+        return pl.DataFrame(_for_numbers(model, X, interval))
+    return pl.DataFrame(_for_classes(model, X, probabilities, interval))
+
+
 def _reasons(model: Any, X: pl.DataFrame, count: int) -> pl.DataFrame:
     effects = effects_of(model, X, None if model._fitted.classes is None else model.predict(X))
     features, rows, added = features_of(X, model), np.arange(len(X)), {}
@@ -59,6 +66,13 @@ def _reasons(model: Any, X: pl.DataFrame, count: int) -> pl.DataFrame:
         added[f"reason_{rank}"] = pl.Series(reasons, dtype=pl.String)
         added[f"effect_{rank}"] = pl.Series(np.where(own == 0, np.nan, own), nan_to_null=True)
     return pl.DataFrame(added)
+
+
+def _reasons_in_parts(model: Any, X: pl.DataFrame, count: int, progress: Any) -> Iterator[pl.DataFrame]:
+    """A row has an effect for each column and class, and deep trees take long to explain."""
+    for part in X.iter_slices(_ROWS_EXPLAINED_AT_ONCE):
+        yield _reasons(model, part, count)
+        progress.update(len(part))
 
 
 def _check_request(model: Any, probabilities: bool, interval: float | None, reasons: int) -> None:
@@ -110,18 +124,13 @@ def predict_file(
         tqdm(unit=" rows", delay=2, leave=False, disable=None) as progress,
     ):
         for batch in reader:
-            X = batch.typed
-            is_numeric = model._fitted.classes is None
-            added = pl.DataFrame(
-                _for_numbers(model, X, interval) if is_numeric else _for_classes(model, X, probabilities, interval)
-            )
-            explained = []
-            for part in X.iter_slices(_ROWS_EXPLAINED_AT_ONCE) if reasons else [X]:
-                explained += [_reasons(model, part, reasons)] if reasons else []
-                progress.update(len(part))
-            added = added.hstack(pl.concat(explained)) if reasons else added
+            added = _predictions(model, batch.typed, probabilities, interval)
+            if reasons:
+                added = added.hstack(pl.concat(_reasons_in_parts(model, batch.typed, reasons, progress)))
             write(batch, added)
-            n_rows, names = n_rows + len(X), made_unique([*batch.cells.columns, *added.columns])[batch.cells.width :]
+            n_rows += len(added)
+            progress.update(n_rows - progress.n)
+            names = made_unique([*batch.cells.columns, *added.columns])[batch.cells.width :]
     for wanted, name in zip(added.columns, names, strict=True):
         if name != wanted:
             warnings.warn(f"The table already has a column {wanted!r}, so the new one is {name!r}.", stacklevel=2)

@@ -17,6 +17,7 @@ TASKS = ("classification", "regression")
 
 _FEWEST_ROWS = 10
 _MOST_NUMBERED_CLASSES, _ROWS_A_CLASS = 10, 5
+_MOST_DOUBTFUL = 50  # different whole numbers that might still be codes
 
 
 class Problem(NamedTuple):
@@ -52,8 +53,8 @@ def _choose_task(values: Values, title: str) -> tuple[str, str]:
     distinct = np.unique(values.as_floats())
     if len(distinct) == 2:
         return "classification", "it has two values"
-    if (distinct != np.round(distinct)).any():
-        return "regression", "it has fractions"
+    if len(distinct) > _MOST_DOUBTFUL or (distinct != np.round(distinct)).any():
+        return "regression", "its values are quantities"
     is_few = len(distinct) <= min(_MOST_NUMBERED_CLASSES, length_of(values) // _ROWS_A_CLASS)
     return TASKS[not is_few], f"it has {len(distinct):,} different whole numbers"
 
