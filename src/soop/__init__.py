@@ -21,12 +21,13 @@ if TYPE_CHECKING:
     from soop._estimators.voting import VotingClassifier, VotingRegressor
     from soop._files.whole import read_table
     from soop._formats.container import ModelFileError
-    from soop._workflow.choosing import fit_best
+    from soop._jobs.evaluating import evaluate_file
+    from soop._jobs.fitting import compare_file, fit_best, fit_file
+    from soop._jobs.predicting import predict_file
+    from soop._report.page import report
     from soop._workflow.comparison import compare
     from soop._workflow.description import describe
     from soop._workflow.evaluation import evaluate
-    from soop._workflow.files import compare_file, evaluate_file, fit_file
-    from soop._workflow.predicting import predict_file
 
 __version__ = "0.1.0.dev0"
 __all__ = [
@@ -57,6 +58,7 @@ __all__ = [
     "load",
     "predict_file",
     "read_table",
+    "report",
 ]
 
 # Each is imported on first use, since NumPy, Numba and scikit-learn take seconds that `soop --help` should not.
@@ -77,12 +79,13 @@ _MODULES = {
     "_estimators.voting": ["VotingClassifier", "VotingRegressor"],
     "_files.whole": ["read_table"],
     "_formats.container": ["ModelFileError"],
-    "_workflow.choosing": ["fit_best"],
+    "_jobs.evaluating": ["evaluate_file"],
+    "_jobs.fitting": ["compare_file", "fit_best", "fit_file"],
+    "_jobs.predicting": ["predict_file"],
+    "_report.page": ["report"],
     "_workflow.comparison": ["compare"],
     "_workflow.description": ["describe"],
     "_workflow.evaluation": ["evaluate"],
-    "_workflow.files": ["compare_file", "evaluate_file", "fit_file"],
-    "_workflow.predicting": ["predict_file"],
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

@@ -22,7 +22,10 @@ def test_rows_stay_as_they_are_and_codes_stay_levels(fit, soop_command):
     Path("new.csv").write_text("\n".join(lines))
     told = soop_command("predict m.soop new.csv --interval 0.8")
     assert [line.rsplit(",", 3)[0] for line in told.out.splitlines()] == lines
-    X, model = pl.DataFrame({"size": [100, 100, None], "zone": ["7", "007", "999"], "age": [10, 10, None]}), soop.load("m.soop")
+    X, model = (
+        pl.DataFrame({"size": [100, 100, None], "zone": ["7", "007", "999"], "age": [10, 10, None]}),
+        soop.load("m.soop"),
+    )
     assert_allclose(numbers(told.table["prediction"]), model.predict(X))
     assert_allclose(numbers(told.table["lower", "upper"]), model.predict_interval(X, 0.8))
     assert np.diff(model.predict(X))[0] > 50

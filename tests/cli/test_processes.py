@@ -73,13 +73,13 @@ def test_an_endless_pipe_streams_and_a_closed_one_ends_quietly(predicting):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It has no such signals.")
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_leaves_no_partial_file(predicting, sent):
-    process = predicting("-o", "out.csv")
-    while not list(Path().glob(".soop-*")):
-        assert process.poll() is None
+def test_a_signal_leaves_no_partial_file(predicting):
+    processes = {sent: predicting("-o", f"{sent}.csv") for sent in (signal.SIGINT, signal.SIGTERM)}
+    while len(list(Path().glob(".soop-*"))) < len(processes):
+        assert all(process.poll() is None for process in processes.values())
         time.sleep(0.05)
-    time.sleep(0.2)
-    process.send_signal(sent)
-    assert process.wait(60) == 128 + sent and b"Traceback" not in process.stderr.read()
+    for sent, process in processes.items():
+        process.send_signal(sent)
+    for sent, process in processes.items():
+        assert process.wait(60) == 128 + sent and b"Traceback" not in process.stderr.read()
     assert sorted(path.name for path in Path().iterdir()) == ["houses.csv", "m.soop"]

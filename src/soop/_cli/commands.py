@@ -166,7 +166,7 @@ def export(model: str, output: str, as_json: bool) -> None:
     Examples:
       soop export houses.soop -o houses.onnx
     """
-    from soop._workflow.files import check_outputs
+    from soop._jobs.paths import check_outputs
 
     check_outputs([output], [model])
     soop.load(model).to_onnx(output)

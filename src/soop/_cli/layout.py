@@ -50,8 +50,7 @@ def _problem(model: Description) -> list[str]:
         sentences.append(f"Classes: {listed(map(repr, model.classes), 10)}.")
     if model.rows:
         sentences.append(f"The fit used {counted(model.rows, 'row')}.")
-    for count, lack in ((model.rows_without_target, "no target"), (model.rows_without_weight, "a weight of 0")):
-        sentences += [f"It left out {counted(count, 'row')} with {lack}."] if count else []
+    sentences += model.omissions
     for role, names in (("Weights", [model.weight]), ("Groups", [model.group]), ("Dropped", model.dropped)):
         sentences += [f"{role}: {listed(map(repr, names), 10)}."] if any(names) else []
     return _wrapped(" ".join(sentences))
@@ -94,9 +93,10 @@ def _candidates(model: Description) -> list[str]:
 
 
 def _top_columns(model: Description) -> list[str]:
-    top = [(name, share) for name, share in model.importances.items() if share > 0][:_TOP_COLUMNS]
-    rows = [(_cut(name, 40), f"{share:.1%}", "#" * round(30 * share / top[0][1])) for name, share in top]
-    return ["Top columns, by their share of what the trees learnt", *table(rows, "<><")] if rows else []
+    top = [(name, size) for name, size in model.importances.items() if size > 0][:_TOP_COLUMNS]
+    rows = [(_cut(name, 40), f"{size / top[0][1]:.0%}", "#" * round(30 * size / top[0][1])) for name, size in top]
+    heading = f"Top columns, as a share of the first, by {model.importance_basis}"
+    return [*_wrapped(heading), *table(rows, "<><")] if rows else []
 
 
 def _description(model: Description) -> list[str]:

@@ -17,6 +17,8 @@ _SHAPE = {
     "rows_without_target": int,
     "rows_without_weight": int,
     "columns": [(str, str, _NUMBER, int, [str], [str])],  # the fields of each ColumnSummary
+    "importances": [(str, _NUMBER)],
+    "importance_basis": str,
     "cautions": [str],
     "candidates": [(str, _NUMBER, _NUMBER, bool)],  # the fields of each Candidate
     "scores": {

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
@@ -22,7 +22,7 @@ from soop._workflow.description import Candidate
 from soop._workflow.evaluation import held_out_predictions, held_out_source
 from soop._workflow.families import USUAL, new_models
 from soop._workflow.folds import deal, fit_copy_on, other_rows, predict_rows
-from soop._workflow.problem import Problem, pose
+from soop._workflow.problem import Problem
 from soop._workflow.scores import Scores, score, usable_rows
 
 _N_FOLDS = 5
@@ -125,8 +125,10 @@ def _notes(problem: Problem, kept: Entry, entries: list[Entry], errors: list[flo
     }
 
 
-def choose(problem: Problem, family: str | None, parameters: Mapping[str, Any], seed: int) -> Entry:
-    """The entry's model is calibrated, and has its notes."""
+def choose(
+    problem: Problem, family: str | None, parameters: Mapping[str, Any], seed: int
+) -> tuple[Entry, dict[str, Any]]:
+    """The best entry, whose model is calibrated, and what its notes should say."""
     unfitted = new_models(USUAL if family is None else [family], problem.classes is not None, parameters, seed)
     entries = _on_shared_rows([_enter(name, model, problem, seed) for name, model in unfitted.items()])
     if family is None and (problem.classes is not None or entries[1].model._model.width == 1):
@@ -141,40 +143,4 @@ def choose(problem: Problem, family: str | None, parameters: Mapping[str, Any], 
                 warnings.warn(message, stacklevel=3)
     if kept.model._fitted.calibration is None or kept.hints is not None:
         _calibrate(kept, problem, seed)
-    kept.model._adopt(kept.model._fitted._replace(notes=_notes(problem, kept, entries, errors)))
-    return kept
-
-
-def fit_best(
-    X: Any,
-    y: Any,
-    *,
-    sample_weight: Any = None,
-    groups: Any = None,
-    drop: Sequence[str] = (),
-    task: str | None = None,
-    model: str | None = None,
-    parameters: Mapping[str, Any] | None = None,
-    random_state: int = 0,
-) -> Any:
-    """Fit a forest and a booster on all the rows, and return the better one, or their blend.
-
-    They are judged by their out-of-bag and held-out predictions; a model without any is cross-validated. The result
-    gives intervals or sets, and `describe` tells how it scored. Rows without a target are left out.
-
-    Parameters
-    ----------
-    X : table
-    y, sample_weight, groups : values, or the name of a column of X
-        Rows of one group are held out together.
-    drop : list of str
-        Columns to leave out.
-    task : {"classification", "regression"}, optional
-        By default categories, two values, or up to ten whole numbers with five rows for each, are classes.
-    model : {"tree", "forest", "extra-trees", "bagging", "adaboost", "boosting", "voting", "stacking"}, optional
-        Fit just this kind. A vote or a stack is of a forest and a booster.
-    parameters : dict, optional
-        Each goes to whichever model has it or, named like "forest__max_depth", to just one.
-    random_state : int
-    """
-    return choose(pose(X, y, sample_weight, groups, drop, task), model, parameters or {}, random_state).model
+    return kept, _notes(problem, kept, entries, errors)

@@ -7,8 +7,8 @@ import numpy as np
 from soop._data.passing import outline_schema
 from soop._data.schema import Schema
 from soop._data.source import open_table
+from soop._estimators.bagged import Bagged
 from soop._estimators.base import Estimator
-from soop._estimators.panel import Panel
 from soop._estimators.saving import thawed
 from soop._workflow.scores import counted, listed, number_text
 from soop.inspection._subjects import Feature, read_features
@@ -36,11 +36,18 @@ class ColumnSummary(NamedTuple):
 
 
 def reading_schema(model: Any) -> Schema:
-    """A vote's or a stack's own schema has only names, so a member's tells what the columns are."""
-    fitted = model._fitted
-    members = (reading_schema(each) for each in map(thawed, fitted.members) if isinstance(each, Estimator))
-    same = (each for each in members if (each.names, len(each.columns)) == (fitted.schema.names, model.n_features_in_))
-    return next(same, fitted.schema) if isinstance(model, Panel) else fitted.schema
+    """The own schema of an ensemble of estimators has only names, so its members tell what the columns are."""
+    schema, found = model._fitted.schema, {}
+    members = model.estimators_ if model._fitted.members else ()  # not a stack's final model
+    place_of = {name: place for place, name in enumerate(schema.names or ())}
+    for number, member in enumerate(map(thawed, members)):
+        if isinstance(member, Estimator):
+            own = reading_schema(member)
+            places = model._columns_of(number).tolist() if isinstance(model, Bagged) else range(len(own.columns))
+            places = [place_of.get(name) for name in own.names] if own.names and place_of else places
+            read = zip(places, own.columns, strict=True)
+            found = {place: column for place, column in read if column.kind != "empty"} | found
+    return Schema(schema.names, [found.get(place, column) for place, column in enumerate(schema.columns)])
 
 
 def features_of(X: Any, model: Any = None) -> list[Feature]:

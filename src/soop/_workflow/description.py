@@ -12,7 +12,7 @@ from soop._estimators.panel import Panel
 from soop._estimators.saving import thawed
 from soop._estimators.voting import Voting
 from soop._workflow.columns import ColumnSummary, reading_schema
-from soop._workflow.scores import Metric, Scores
+from soop._workflow.scores import Metric, Scores, counted
 from soop.inspection._results import column_names
 from soop.inspection._subjects import fitted_state
 
@@ -36,7 +36,8 @@ class Description:
     parameters: dict[str, Any]  # those that differ from the defaults
     is_calibrated: bool  # whether it gives intervals or sets
     columns: list[ColumnSummary]  # without notes, only names, kinds and levels are known
-    importances: dict[str, float]  # each column's share of what the splits gained, from the largest down
+    importances: dict[str, float]  # from the largest down
+    importance_basis: str
     target: str | None = None
     why: str | None = None  # the task is what it is
     weight: str | None = None
@@ -49,6 +50,12 @@ class Description:
     candidates: tuple[Candidate, ...] = ()
     scores: Scores | None = None
     cautions: tuple[str, ...] = ()
+
+    @property
+    def omissions(self) -> list[str]:
+        """Sentences on the rows that the fit left out."""
+        counts = {"no target": self.rows_without_target, "a weight of 0": self.rows_without_weight}
+        return [f"The fit left out {counted(count, 'row')} with {lack}." for lack, count in counts.items() if count]
 
     def to_dict(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)} | {
@@ -98,14 +105,14 @@ def _from_notes(notes: dict[str, Any]) -> dict[str, Any]:
     return notes | {
         **{name: tuple(notes[name]) for name in ("dropped", "na", "cautions")},
         "columns": [ColumnSummary(*each) for each in notes["columns"]],
+        "importances": dict(notes["importances"]),
         "candidates": tuple(Candidate(*each) for each in notes["candidates"]),
         "scores": Scores(**notes["scores"] | {"metrics": metrics}),
     }
 
 
-def describe(model: Any) -> Description:
-    """A fitted model's kind, columns and settings and, if `fit_best` made it, its scores and their source."""
-    fitted, schema = fitted_state(model, "describe"), reading_schema(model)
+def _without_notes(model: Any) -> dict[str, Any]:
+    schema = reading_schema(model)
     names, importances = column_names(schema), {}
     with contextlib.suppress(AttributeError):
         importances = dict(sorted(zip(names, _gains(model).tolist(), strict=True), key=lambda pair: -pair[1]))
@@ -113,6 +120,12 @@ def describe(model: Any) -> Description:
         ColumnSummary(name, column.kind, np.nan, len(column.levels), tuple(map(str, column.levels[:3])))
         for name, column in zip(names, schema.columns, strict=True)
     ]
+    return {"columns": columns, "importances": importances, "importance_basis": "what their splits gained in the fit"}
+
+
+def describe(model: Any) -> Description:
+    """A fitted model's kind, columns and settings and, if `fit_best` made it, its scores and their source."""
+    fitted = fitted_state(model, "describe")
     return Description(
         model=type(model).__name__,
         task="regression" if fitted.classes is None else "classification",
@@ -121,6 +134,5 @@ def describe(model: Any) -> Description:
         members=_members(model),
         parameters=_changed_parameters(model),
         is_calibrated=fitted.calibration is not None,
-        importances=importances,
-        **(_from_notes(fitted.notes) if fitted.notes else {"columns": columns}),
+        **(_from_notes(fitted.notes) if fitted.notes else _without_notes(model)),
     )

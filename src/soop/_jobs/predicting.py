@@ -15,8 +15,8 @@ from soop._files.batches import read_batches
 from soop._files.names import made_unique
 from soop._files.writing import write_batches
 from soop._formats.container import FilePath
+from soop._jobs.paths import check_outputs, opened, options_for
 from soop._workflow.columns import features_of, reading_schema
-from soop._workflow.files import check_outputs, opened, options_for
 from soop._workflow.reasons import effects_of
 from soop.inspection._subjects import require_count
 
