@@ -1,6 +1,7 @@
 """soop fit, show, compare and export."""
 
 import dataclasses
+import re
 import sys
 from pathlib import Path
 
@@ -43,6 +44,16 @@ def test_rows_and_columns_that_are_left_out_are_told(fit, houses):
     for phrase in ("142 rows", "7 rows with no target", "1 row with a weight of 0", "'street'", "Dropped: 'notes'"):
         assert phrase in told
     assert list(soop.load("m.soop").feature_names_in_) == ["size", "zone", "age"]
+
+
+@pytest.mark.parametrize("model", ["", "--model tree"])
+def test_the_report_has_the_same_scores_and_the_rows_own_numbers(soop_command, houses, model):
+    row = pl.int_range(len(houses))
+    houses.with_columns(price=pl.when(row == 122).then(9000.0).when(row >= 7).then("price")).write_csv("more.csv")
+    told = soop_command(f"fit more.csv -t price --report r.html --set max_depth=3 --json {model}").json
+    words = " ".join(re.sub(r"<[^>]*>", " ", Path("r.html").read_text(encoding="utf-8")).split())
+    assert f"143 {told['scores']['source']}" in words and f"{told['scores']['metrics']['rmse']['value']:.4g}" in words
+    assert "left out 7 rows with no target" in words and " 123 9,000 " in words
 
 
 def test_identifiers_and_leaks_are_pointed_out(fit, houses):

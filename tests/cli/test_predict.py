@@ -112,6 +112,7 @@ def test_evaluate_uses_the_target_and_weights_of_the_fit(fit, soop_command, hous
     table[100:].write_csv("later.csv")
     fitted, later = fit("first.csv -t price --weight w --json").json, table[100:].drop_nulls()
     assert soop_command("evaluate m.soop first.csv --json").json["metrics"] == fitted["scores"]["metrics"]
+    assert "--weight ''" in soop_command("evaluate m.soop houses.csv", status=1).err
     misses = soop.load("m.soop").predict(later) - later["price"].to_numpy()
     for more, weights in (((), later["w"]), (("--weight", ""), None)):
         found = soop_command("evaluate m.soop later.csv --json", *more).json["metrics"]["rmse"]["value"]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import get_scorer
+from sklearn.metrics import get_scorer, get_scorer_names
 
 from soop._data.schema import Schema, position_of
 from soop._data.source import title_of
@@ -106,6 +106,8 @@ class _RegressorSnapshot(RegressorMixin, _Snapshot):
 def make_metric(scoring: Any, classes: NDArray[Any] | None) -> Metric | None:
     if scoring is None or scoring == "loss":
         return None
+    if isinstance(scoring, str) and scoring not in get_scorer_names():
+        raise ValueError(f"scoring={scoring!r} is not a valid scoring value. Give a name such as 'r2' or 'roc_auc'.")
     scorer, snapshot = get_scorer(scoring), _RegressorSnapshot if classes is None else _ClassifierSnapshot
 
     def metric(scores: Floats, predictions: Floats, rows: TrainingSet) -> float:

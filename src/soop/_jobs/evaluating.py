@@ -7,6 +7,7 @@ import polars as pl
 from soop._data.schema import Column
 from soop._data.targets import read_weights
 from soop._files.batches import read_batches
+from soop._files.options import TableFileError
 from soop._formats.container import FilePath
 from soop._jobs.paths import opened, options_for
 from soop._workflow.columns import reading_schema
@@ -37,8 +38,13 @@ def evaluate_file(
     if not target:
         raise ValueError("This model does not know the name of its target. Pass --target.")
     others = {target: _target_column(classes)} | ({weight: Column("number")} if weight else {})
-    with read_batches(path, schema, options_for(model, options), others) as reader:
-        table = pl.concat([batch.typed for batch in reader], how="vertical_relaxed")
+    try:
+        with read_batches(path, schema, options_for(model, options), others) as reader:
+            table = pl.concat([batch.typed for batch in reader], how="vertical_relaxed")
+    except TableFileError as error:
+        if f"no column {notes.get('weight')!r}" not in str(error):
+            raise
+        raise TableFileError(f"{error} It weighted the rows of the fit. To score without, pass --weight ''.") from None
     if table[target].count() == 0:
         raise ValueError(f"No row has a value of {target!r}, so there is nothing to score.")
     y, weights = table[target], None

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from soop._estimators.panel import Panel
 from soop._files.names import fold
 from soop._files.options import ReadOptions
 from soop._files.whole import read_table
@@ -36,8 +37,9 @@ def _fit(
     log.info("Finding the columns that matter.")
     drivers = find_drivers(model, trial)
     rows = "the training rows" if drivers.is_training_score else "rows that were not trained on"
+    whose = ", in the forest alone" if isinstance(model, Panel) and not drivers.is_training_score else ""
     notes["importances"] = [(driver.name, driver.rise) for driver in drivers.ranked]
-    notes["importance_basis"] = f"the {drivers.measure} when each is shuffled among {rows}"
+    notes["importance_basis"] = f"the {drivers.measure} when each is shuffled among {rows}{whose}"
     model._adopt(model._fitted._replace(notes=notes))
     if output is not None:  # first, so that a report that fails does not cost the model
         model.save(output)

@@ -130,8 +130,10 @@ def choose(
 ) -> tuple[Entry, dict[str, Any]]:
     """The best entry, whose model is calibrated, and what its notes should say."""
     unfitted = new_models(USUAL if family is None else [family], problem.classes is not None, parameters, seed)
+    if family is None and unfitted["boosting"].loss == "quantile":
+        raise ValueError("A forest predicts means, so it cannot be weighed against quantiles. Pass --model boosting.")
     entries = _on_shared_rows([_enter(name, model, problem, seed) for name, model in unfitted.items()])
-    if family is None and (problem.classes is not None or entries[1].model._model.width == 1):
+    if family is None:
         entries.append(_blend(problem, *entries))
     errors = [_error(problem, entry.predictions) for entry in entries]
     handicaps = [(1 - _LEAST_GAIN) ** -0.5 if entry.name == "blend" else 1 for entry in entries]

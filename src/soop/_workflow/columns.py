@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from soop._data.passing import outline_schema
-from soop._data.schema import Schema
+from soop._data.schema import Column, Schema
 from soop._data.source import open_table
 from soop._estimators.bagged import Bagged
 from soop._estimators.base import Estimator
@@ -37,7 +37,8 @@ class ColumnSummary(NamedTuple):
 
 def reading_schema(model: Any) -> Schema:
     """The own schema of an ensemble of estimators has only names, so its members tell what the columns are."""
-    schema, found = model._fitted.schema, {}
+    schema = model._fitted.schema
+    found: dict[int | None, Column] = {}
     members = model.estimators_ if model._fitted.members else ()  # not a stack's final model
     place_of = {name: place for place, name in enumerate(schema.names or ())}
     for number, member in enumerate(map(thawed, members)):

@@ -4,8 +4,8 @@ import difflib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import soop
-from soop._estimators.parameters import check_parameters
+from soop._estimators import loading  # noqa: F401 (it fills ESTIMATORS)
+from soop._estimators.parameters import ESTIMATORS, check_parameters
 
 FAMILIES = {
     "tree": "DecisionTree",
@@ -22,7 +22,7 @@ USUAL = ("forest", "boosting")
 
 
 def _new(family: str, has_classes: bool, seed: int) -> Any:
-    kind = getattr(soop, FAMILIES[family] + ("Classifier" if has_classes else "Regressor"))
+    kind = ESTIMATORS[FAMILIES[family] + ("Classifier" if has_classes else "Regressor")]
     if family not in ("voting", "stacking"):
         return kind(random_state=seed)
     members = [(name, _new(name, has_classes, seed)) for name in USUAL]

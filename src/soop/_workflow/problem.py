@@ -116,8 +116,8 @@ def pose(X: Any, y: Any, sample_weight: Any, groups: Any, drop: Sequence[str], t
     facts |= {"rows": len(places), "rows_without_weight": n_rows - facts["rows_without_target"] - len(places)}
     if len(places) < _FEWEST_ROWS:
         raise ValueError(
-            f"Only {len(places)} rows have a value of {titles['target']}{' and a weight' * (weights is not None)}. "
-            f"To fit a model and to check it takes at least {_FEWEST_ROWS}."
+            f"To fit and check a model takes {_FEWEST_ROWS} rows with a value of {titles['target']}"
+            f"{' and a weight' * (weights is not None)}, but the table has {len(places)}."
         )
     targets, classes, facts["why"] = _read_target(_rows_of(given["target"], places), task, titles["target"])
     codes = None if given["group"] is None else _read_groups(_rows_of(given["group"], places), titles["group"])
