@@ -13,6 +13,7 @@ import soop
 from soop._cli import commands
 from soop._files.options import ReadOptions
 from soop._workflow.families import FAMILIES
+from soop._workflow.scores import number_text
 
 
 def test_the_default_fit_tells_all_and_show_tells_it_again(soop_command):
@@ -52,7 +53,9 @@ def test_the_report_has_the_same_scores_and_the_rows_own_numbers(soop_command, h
     houses.with_columns(price=pl.when(row == 122).then(9000.0).when(row >= 7).then("price")).write_csv("more.csv")
     told = soop_command(f"fit more.csv -t price --report r.html --set max_depth=3 --json {model}").json
     words = " ".join(re.sub(r"<[^>]*>", " ", Path("r.html").read_text(encoding="utf-8")).split())
-    assert f"143 {told['scores']['source']}" in words and f"{told['scores']['metrics']['rmse']['value']:.4g}" in words
+    assert (
+        f"143 {told['scores']['source']}" in words and number_text(told["scores"]["metrics"]["rmse"]["value"]) in words
+    )
     assert "left out 7 rows with no target" in words and " 123 9,000 " in words
 
 

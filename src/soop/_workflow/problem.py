@@ -93,6 +93,17 @@ def _rows_of(column: Any, places: NDArray[np.intp]) -> Any:
     return column.take(places) if hasattr(column, "dictionary_encode") else indexable(column)[places]
 
 
+def _opening(title: str) -> str:
+    return title[0].upper() + title[1:]
+
+
+def _weigh(column: Any, places: NDArray[np.intp], title: str) -> tuple[NDArray[np.intp], Floats | None]:
+    """Those of the places that have a positive weight, and their weights."""
+    is_weighted = column is not None and len(places)
+    weights = read_weights(_rows_of(column, places), _opening(title), len(places)) if is_weighted else None
+    return (places, None) if weights is None else (places[weights > 0], weights[weights > 0])
+
+
 def pose(X: Any, y: Any, sample_weight: Any, groups: Any, drop: Sequence[str], task: str | None) -> Problem:
     """`y`, `sample_weight` and `groups` are values, or names of columns of `X`."""
     if task not in (None, *TASKS):
@@ -106,14 +117,11 @@ def pose(X: Any, y: Any, sample_weight: Any, groups: Any, drop: Sequence[str], t
     for role, column in given.items():
         if (column is not None or role == "target") and length_of(read_column(column, titles[role])) != n_rows:
             raise ValueError(f"The table has {n_rows:,} rows, but {titles[role]} does not. Give one value for each.")
-
-    places = np.flatnonzero(~find_gaps(given["target"], n_rows))
-    facts["rows_without_target"], weights = n_rows - len(places), None
-    if given["weight"] is not None and len(places):
-        weights = read_weights(_rows_of(given["weight"], places), titles["weight"].replace("t", "T", 1), len(places))
-        assert weights is not None
-        places, weights = places[weights > 0], weights[weights > 0]
-    facts |= {"rows": len(places), "rows_without_weight": n_rows - facts["rows_without_target"] - len(places)}
+    known = np.flatnonzero(~find_gaps(given["target"], n_rows))
+    places, weights = _weigh(given["weight"], known, titles["weight"])
+    facts.update(
+        rows=len(places), rows_without_target=n_rows - len(known), rows_without_weight=len(known) - len(places)
+    )
     if len(places) < _FEWEST_ROWS:
         raise ValueError(
             f"To fit and check a model takes {_FEWEST_ROWS} rows with a value of {titles['target']}"
@@ -129,10 +137,9 @@ def _read_target(column: Any, task: str | None, title: str) -> tuple[NDArray[Any
     if len(np.unique(values.codes if isinstance(values, Levels) else values.values)) < 2:
         raise ValueError(f"Every row has the same value of {title}, so there is nothing to learn.")
     task, why = (task, "you asked for it") if task else _choose_task(values, title)
-    title = title.replace("t", "T", 1)
     if task == "regression":
-        return read_numbers(column, title, len(column)), None, why
-    classes, codes = read_labels(_as_labels(column, values), title, len(column))
+        return read_numbers(column, _opening(title), len(column)), None, why
+    classes, codes = read_labels(_as_labels(column, values), _opening(title), len(column))
     return codes, classes, why
 
 
