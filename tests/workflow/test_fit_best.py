@@ -116,8 +116,7 @@ def test_scores_and_intervals_hold_for_new_rows_after_saving(family, always_blen
     assert soop.describe(model).scores["rmse"] == pytest.approx(found["rmse"], rel=0.1)
     assert found["coverage"] == pytest.approx(0.9, abs=0.035)
     widths, is_wild = np.ptp(model.predict_interval(new), axis=1), (new["town"] == "wild").to_numpy()
-    # Bags go by the spread of their trees, which shows the noise less plainly than trees that learn it.
-    assert widths[is_wild].mean() > (1.2 if family in ("forest", "bagging") else 1.5) * widths[~is_wild].mean()
+    assert widths[is_wild].mean() > 1.5 * widths[~is_wild].mean()
 
 
 @pytest.mark.parametrize("family", [None, "tree", "adaboost", "stacking"])

@@ -13,17 +13,23 @@ from soop._data.table import Rows
 from soop._estimators.bag_options import check_bags, describe_bags, read_bags
 from soop._estimators.base import Estimator, Fitted, Floats, Given
 from soop._estimators.tree import DecisionTree, deep_rules
-from soop._explain.conformal import Calibration, calibrate_intervals, calibrate_sets, sample_places
+from soop._explain.conformal import Calibration, calibrate_sets, sample_places
 from soop._explain.draws import spreads
+from soop._explain.noise import by_forest, calibrate_with_noise
 from soop._fit.forest import fit_forest, fit_until_level, new_out_of_bag
 from soop._fit.out_of_bag import OutOfBag
 from soop._fit.progress import Progress
-from soop._fit.training_set import TrainingSet, unit_of
+from soop._fit.training_set import TrainingSet, unit_for
 from soop._formats.checks import require
+from soop._formats.documents import read_array
 from soop._grow.bags import Bagging, bag_counts, column_counts
 from soop._grow.deep.state import Rules
 
 TREES_WITHOUT_BAGS = 200
+
+
+def range_of(targets: NDArray[Any]) -> Floats:
+    return np.array([targets.min(), targets.max()], np.float64)
 
 
 def _explained_share(truth: Floats, predicted: Floats) -> float:
@@ -44,7 +50,7 @@ class Bagged(Estimator):
         "estimators_oob_errors_",
         "_bags",
         "_probe",
-        "_unit",
+        "_range",
     )
     _has_spread = True
     _how_to_calibrate = "Fit it with bootstrap=True, out-of-bag results on and more members"
@@ -87,12 +93,22 @@ class Bagged(Estimator):
             "min_samples_leaf_": rules.min_leaf_rows,
             "_bags": describe_bags(bagging, given),
             **given.fingerprints(training.table),
-            "_unit": unit_of(training),
+            "_range": range_of(training.targets),
         }
         fitted = Fitted(schema, model, given.classes, given.seed, attributes)
-        return self._with_scores(fitted, given, out_of_bag) if is_scored else fitted
+        calibrate = functools.partial(
+            calibrate_with_noise, training, learn=by_forest, seed=given.seed, n_jobs=self.n_jobs
+        )
+        return self._with_scores(fitted, given, out_of_bag, calibrate) if is_scored else fitted
 
-    def _with_scores(self, fitted: Fitted, given: Given, out_of_bag: OutOfBag) -> Fitted:
+    def _with_scores(
+        self,
+        fitted: Fitted,
+        given: Given,
+        out_of_bag: OutOfBag,
+        calibrate: Callable[[Floats, Floats], Calibration | None],
+    ) -> Fitted:
+        """`calibrate` takes a regressor's predictions and spreads for the rows of positive weight."""
         predictions, rows = out_of_bag.predictions(), given.rows
         of_rows, targets = (each if len(rows) == len(each) else each[rows] for each in (predictions, given.targets))
         attributes = dict(zip(("estimators_oob_errors_", "oob_curve_"), out_of_bag.errors(), strict=True))
@@ -101,7 +117,7 @@ class Bagged(Estimator):
             attributes["oob_decision_function_"], calibration = predictions, calibrate_sets(targets, of_rows)
         else:
             attributes["oob_prediction_"] = predictions[:, 0]
-            calibration, levels = calibrate_intervals(targets, of_rows[:, 0], out_of_bag.spreads()), out_of_bag.levels()
+            calibration, levels = calibrate(of_rows[:, 0], out_of_bag.spreads()[:, None]), out_of_bag.levels()
             calibration = calibration and calibration._replace(levels=np.sort(levels[sample_places(levels > 0)]))
         score = {"oob_score_": self._score(given.classes, targets, of_rows, out_of_bag.unit)}
         return fitted._replace(attributes=fitted.attributes | attributes | score, calibration=calibration)
@@ -122,15 +138,19 @@ class Bagged(Estimator):
             return float(self.oob_score(*(each if classes is None else classes[each] for each in (truth, found))))
         return float(_explained_share(truth / unit, found / unit) if classes is None else np.mean(truth == found))
 
-    def _hints(self, X: Any, calibration: Calibration | None) -> Floats:
-        model, table = self._read(X)
-        return spreads(model, table, self._fitted.attributes["_unit"], self.n_jobs)
+    def _spreads(self, X: Any) -> Floats:
+        return spreads(*self._read(X), self._unit, self.n_jobs)[:, None]
 
     def _check_loaded(self, fitted: Fitted) -> None:
         attributes = fitted.attributes
         check_bags(attributes["_bags"], len(fitted.schema.columns))
         require(fitted.model is None or attributes["max_features_"] > 0, "the trees have no columns")
-        require(type(attributes["_unit"]) is float and 0 < attributes["_unit"] < np.inf, "the unit is wrong")
+        lowest, highest = read_array(attributes["_range"], np.float64)
+        require(-np.inf < lowest <= highest < np.inf, "the targets' range is wrong")
+
+    @property
+    def _unit(self) -> float:
+        return unit_for(self._fitted.attributes["_range"])
 
     @property
     def _bags(self) -> tuple[Bagging, Rows]:

@@ -1,5 +1,6 @@
 """Bagging of any estimator. soop's own trees run on the forest engine."""
 
+import functools
 import time
 from collections.abc import Iterator
 from typing import Any, Self
@@ -10,7 +11,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from soop._data.passing import in_fit_order, indexable, outline, outline_schema, take
 from soop._estimators.bag_options import CLASS_BOOTSTRAP, choose_bags, count_draws, describe_bags
-from soop._estimators.bagged import TREES_WITHOUT_BAGS, Bagged
+from soop._estimators.bagged import TREES_WITHOUT_BAGS, Bagged, range_of
 from soop._estimators.base import Classifier, Fitted, Floats, Given, Regressor
 from soop._estimators.has_base import HasBase
 from soop._estimators.members import (
@@ -23,11 +24,11 @@ from soop._estimators.members import (
 )
 from soop._estimators.parameters import PARAMETERS, Parameter, integer, share, with_parameters
 from soop._estimators.tree import DecisionTree
-from soop._explain.conformal import Calibration
 from soop._explain.draws import spread_of
 from soop._fit.adaboost import draw_by_weight
 from soop._fit.out_of_bag import OutOfBag
 from soop._fit.progress import Progress
+from soop._fit.training_set import pick
 from soop._grow.bags import Bagging, bag_counts, column_counts
 from soop._runtime.threads import usable_threads
 
@@ -106,7 +107,7 @@ class BaggingEnsemble(HasBase, Bagged):
             "_bags": describe_bags(bagging, given),
             **given.fingerprints(None),
             "_probe": self._probe(members[0], X, bagging, given.classes),
-            "_unit": out_of_bag.unit,
+            "_range": range_of(given.targets[given.rows]),
         }
         fitted = Fitted(outline_schema(given.source), None, given.classes, given.seed, attributes, tuple(members))
         if not is_scored:
@@ -117,7 +118,12 @@ class BaggingEnsemble(HasBase, Bagged):
             out_of_bag.add_member(
                 out, self._ballots(member, table, given.classes) if len(out) else np.empty((0, given.n_classes or 1))
             )
-        return self._with_scores(fitted, given, out_of_bag)
+        rows = given.rows
+        scored = X if len(rows) == given.source.n_rows else take(X, rows)
+        calibrate = functools.partial(
+            self._calibration_on, fitted, scored, given.targets[rows], groups=pick(given.groups, rows)
+        )
+        return self._with_scores(fitted, given, out_of_bag, calibrate)
 
     def _probe(self, first: Any, X: Any, bagging: Bagging, classes: NDArray[Any] | None) -> Floats:
         """What the first member says of some rows. It stands in for a fingerprint of a table that soop cannot read."""
@@ -139,24 +145,32 @@ class BaggingEnsemble(HasBase, Bagged):
             member, X, classes, getattr(self, "voting", "") == "soft" and hasattr(member, "predict_proba")
         )
 
+    def _in_fit_order(self, X: Any) -> Any:
+        schema = self._fitted.schema
+        X = in_fit_order(X, schema, type(self).__name__)
+        # A frame could not repeat columns as the array in fit did.
+        may_repeat = self.bootstrap_features and schema.columns and not schema.names and not hasattr(X, "tocsr")
+        return np.asanyarray(X) if may_repeat else X
+
+    def _table_of(self, member: int, X: Any) -> Any:
+        """The columns that a member takes, of a table from `_in_fit_order`."""
+        counts = np.bincount(self._columns_of(member), minlength=len(self._fitted.schema.columns))
+        return take(X, None, _columns_among(counts))
+
     def _all_ballots(self, X: Any) -> Iterator[Floats]:
-        fitted = self._fitted
-        X, n_columns = in_fit_order(X, fitted.schema, type(self).__name__), len(fitted.schema.columns)
-        if self.bootstrap_features and n_columns and not fitted.schema.names and not hasattr(X, "tocsr"):
-            X = np.asanyarray(X)  # a frame could not repeat columns as the array in fit did
-        subsets = (_columns_among(np.bincount(columns, minlength=n_columns)) for columns in self.estimators_features_)
+        fitted, X = self._fitted, self._in_fit_order(X)
         return (
-            self._ballots(member, take(X, None, subset), fitted.classes)
-            for member, subset in zip(fitted.members, subsets, strict=True)
+            self._ballots(member, self._table_of(number, X), fitted.classes)
+            for number, member in enumerate(fitted.members)
         )
 
     def _predict(self, X: Any) -> Floats:
         return super()._predict(X) if self._fitted.model else sum(self._all_ballots(X), np.zeros(1)) / self._n_members
 
-    def _hints(self, X: Any, calibration: Calibration | None) -> Floats:
+    def _spreads(self, X: Any) -> Floats:
         if self._fitted.model:
-            return super()._hints(X, calibration)
-        return spread_of(np.hstack(list(self._all_ballots(X))), None, self._fitted.attributes["_unit"])
+            return super()._spreads(X)
+        return spread_of(np.hstack(list(self._all_ballots(X))), None, self._unit)[:, None]
 
     def _check_loaded(self, fitted: Fitted) -> None:
         super()._check_loaded(fitted)

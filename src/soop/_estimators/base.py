@@ -26,7 +26,7 @@ from soop._data.targets import (
 from soop._estimators.parameters import Parameter, check_coverage, check_parameters, draw_seed
 from soop._estimators.saving import save_estimator
 from soop._explain.conformal import Calibration, calibrate_intervals, calibrate_sets, intervals, sets
-from soop._explain.noise import calibrate_with_noise
+from soop._explain.noise import by_boosting, by_forest, calibrate_with_noise
 from soop._fit.progress import Progress
 from soop._fit.training_set import TrainingSet, pick, select_rows, weighted_rows
 from soop._formats.container import FilePath
@@ -103,7 +103,7 @@ class Estimator(BaseEstimator):
     _parameters: ClassVar[dict[str, Parameter]]
     _attribute_names: ClassVar[tuple[str, ...]]  # those that `Fitted.attributes` may hold
     _may_lack_trees = False
-    _has_spread = False  # whether its members' spread gives the hints
+    _has_spread = False
     _how_to_calibrate = "Use a forest or gradient boosting"
     categorical_features: Any
     n_jobs: int | None
@@ -212,12 +212,35 @@ class Estimator(BaseEstimator):
         model, table = self._read(X)
         return model.predict(table, self.n_jobs)
 
-    def _hints(self, X: Any, calibration: Calibration | None) -> Floats:
-        """For each row, something that grows with the size of its miss."""
-        if calibration and calibration.noise:
-            table = self._fitted.schema.encode(open_table(X), type(self).__name__)
-            return calibration.noise.predict(table, self.n_jobs)[:, 0]
-        return np.ones(outline(indexable(X)).n_rows)
+    def _spreads(self, X: Any) -> Floats:
+        """How far the members disagree on each row, as a column, or no column unless `_has_spread`."""
+        return np.empty((outline(indexable(X)).n_rows, 0))
+
+    def _hints(self, X: Any, calibration: Calibration) -> Floats:
+        """For each row, things that grow with the size of its miss."""
+        if calibration.noise is None:
+            return self._spreads(X)
+        table = (calibration.noise_schema or self._fitted.schema).encode(open_table(X), type(self).__name__)
+        return np.hstack([self._spreads(X), calibration.noise.predict(table, self.n_jobs)])
+
+    def _calibration_on(
+        self, fitted: Fitted, X: Any, targets: Floats, predictions: Floats, spreads: Floats, groups: Codes | None = None
+    ) -> Calibration | None:
+        """For intervals, from predictions for rows that were not trained on; NaN in the others."""
+        rows = weighted_rows(len(targets), None)
+        if fitted.model:
+            schema, table = fitted.schema, fitted.schema.encode(open_table(X), type(self).__name__)
+        else:
+            try:
+                schema, table = learn_schema(open_table(X), None, rows)
+            except (TypeError, ValueError):  # only the members can read it, as with sparse input or documents
+                return calibrate_intervals(targets, predictions, spreads)
+        held = TrainingSet(table, schema.n_codes, rows, targets, None, 0, groups=groups)
+        learn = by_boosting if fitted.model and not fitted.model.is_mean else by_forest
+        calibration = calibrate_with_noise(held, predictions, spreads, learn, fitted.seed, self.n_jobs)
+        return calibration and calibration._replace(
+            noise_schema=schema if calibration.noise and not fitted.model else None
+        )
 
     def _calibration_for(self, coverage: float) -> Calibration:
         check_coverage(coverage)
@@ -314,12 +337,6 @@ class Regressor(RegressorMixin, Estimator):
     def _calibrate(self, X: Any, y: Any, outputs: Floats) -> Self:
         fitted, predictions = self._fitted, outputs.mean(axis=1)
         targets = read_numbers(y, "y", len(predictions))
-        if fitted.model and not self._has_spread:
-            rows = select_rows(
-                self._read(X)[1], fitted.schema.n_codes, weighted_rows(len(targets), None), targets, None, 0
-            )
-            calibration = calibrate_with_noise(rows, predictions, fitted.seed, self.n_jobs)
-        else:
-            calibration = calibrate_intervals(targets, predictions, self._hints(X, None))
+        calibration = self._calibration_on(fitted, X, targets, predictions, self._spreads(X))
         levels = fitted.calibration and fitted.calibration.levels
         return self._adopt(fitted._replace(calibration=calibration and calibration._replace(levels=levels)))

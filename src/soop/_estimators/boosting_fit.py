@@ -12,7 +12,7 @@ from soop._estimators.base import Fitted, Floats, Given, flatten_lone, weigh_cla
 from soop._estimators.boosting_options import choose_loss, make_metric, read_directions, read_initial
 from soop._estimators.parameters import count_features, count_of
 from soop._explain.conformal import Calibration, calibrate_sets
-from soop._explain.noise import calibrate_with_noise
+from soop._explain.noise import by_boosting, calibrate_with_noise
 from soop._fit.boosting import Boosted, Boosting, Schedule
 from soop._fit.progress import Progress
 from soop._fit.recipe import FEWEST_ROWS_TO_TUNE, Recipe, Settings, plain_recipe, tuned_recipe
@@ -164,7 +164,9 @@ class BoostingFit:
             return None
         if held.n_classes:
             return calibrate_sets(held.targets, predictions)
-        return calibrate_with_noise(held, predictions.mean(axis=1), self._given.seed, self._estimator.n_jobs)
+        return calibrate_with_noise(
+            held, predictions.mean(axis=1), predictions[:, :0], by_boosting, self._given.seed, self._estimator.n_jobs
+        )
 
     def _describe_settings(self, boosted: Boosted) -> dict[str, Any]:
         rules = boosted.rules

@@ -63,7 +63,9 @@ def _restore(document: dict[str, Any]) -> Estimator:
     require(document["attributes"].keys() <= known, "it has an unknown attribute")
     fingerprints = [document["attributes"].get(name, 0) for name in FINGERPRINTS.values()]
     require([type(each) is int for each in fingerprints], "a fingerprint is wrong")
-    calibration = document["calibration"] and read_calibration(document["calibration"], schema, has_classes)
+    calibration = document["calibration"] and read_calibration(
+        document["calibration"], schema, has_classes, estimator._has_spread
+    )
     notes = read_notes(document.get("notes"))
     fitted = Fitted(schema, model, classes, document["seed"], document["attributes"], members, calibration, notes)
     estimator._check_loaded(fitted)

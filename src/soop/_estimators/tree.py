@@ -34,8 +34,6 @@ def deep_rules(estimator: Any, training: TrainingSet, n_columns: int) -> Rules:
         min_leaf_rows=min_leaf_rows,
         min_leaf_share=float(estimator.min_weight_fraction_leaf),
         min_gain=float(estimator.min_impurity_decrease),
-        hard_votes=False,
-        balance_classes=False,
         exact=estimator.splitter == "best",
         random_cuts=estimator.splitter == "random",
     )

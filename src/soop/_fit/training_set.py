@@ -65,7 +65,7 @@ def pick(values: NDArray[Any] | None, places: NDArray[Any]) -> NDArray[Any] | No
 
 
 def _scaled(weights: Floats | None) -> Floats | None:
-    if weights is None or weights.min() == weights.max():
+    if weights is None or not len(weights) or weights.min() == weights.max():
         return None
     return np.maximum(weights / weights.mean(), LIGHTEST)
 

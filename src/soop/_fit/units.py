@@ -1,11 +1,14 @@
 """The units that bootstraps and validation splits take whole: the user's groups, or else single rows."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from soop._data.targets import Codes
+from soop._fit.training_set import TrainingSet
+from soop._grow.bags import Bagging, whole_table
 
 
 class Units(NamedTuple):
@@ -33,3 +36,12 @@ def sort_by_stratum(units: Units) -> tuple[Codes, NDArray[np.int64]]:
     numbers, sizes = np.empty(len(units.strata), np.int32), np.bincount(units.strata).astype(np.int64)
     numbers[np.argsort(units.strata, kind="stable")] = np.arange(len(numbers))
     return numbers[units.of_row], sizes[sizes > 0]
+
+
+def bootstrap_of(training: TrainingSet, seed: int, share: float = 1.0) -> Bagging:
+    """Bags that each draw this share of the units, with replacement."""
+    bagging, n_units = whole_table(seed, len(training.rows), training.table.n_columns), len(training.rows)
+    if training.groups is not None:
+        units = find_units(n_units, training.groups, None)
+        bagging, n_units = bagging._replace(units=units.of_row), len(units.strata)
+    return bagging._replace(with_replacement=True, strata=np.array([[n_units, math.ceil(share * n_units)]], np.int64))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from soop._estimators.boosting_options import quantile_levels
-from soop._estimators.parameters import check_coverage
+from soop._estimators.parameters import check_argument, check_coverage, integer
 from soop._files.batches import read_batches
 from soop._files.names import made_unique
 from soop._files.writing import write_batches
@@ -18,7 +18,6 @@ from soop._formats.container import FilePath
 from soop._jobs.paths import check_outputs, opened, options_for
 from soop._workflow.columns import features_of, reading_schema
 from soop._workflow.reasons import effects_of
-from soop.inspection._subjects import require_count
 
 _ROWS_EXPLAINED_AT_ONCE = 256
 
@@ -76,7 +75,7 @@ def _reasons_in_parts(model: Any, X: pl.DataFrame, count: int, progress: Any) ->
 
 
 def _check_request(model: Any, probabilities: bool, interval: float | None, reasons: int) -> None:
-    require_count(reasons, "reasons", 0)
+    check_argument("reasons", reasons, integer(0))
     if probabilities and model._fitted.classes is None:
         raise ValueError("This model predicts numbers, so it has no probabilities. For a range, pass --interval 0.9.")
     if probabilities and not hasattr(model, "predict_proba"):

@@ -139,9 +139,9 @@ def _coverage(model: Any, trial: Trial, outcomes: Outcomes) -> Chart | None:
     if trial.is_training_data:
         # The model's intervals were sized on these very rows, so they could not fail here.
         is_sizing = np.isin(np.arange(len(rows)), sample_rows(len(rows), len(rows) // 2))
-        calibration = calibrate_intervals(truth[is_sizing], predictions[is_sizing, 0], np.ones(is_sizing.sum()))
+        calibration = calibrate_intervals(truth[is_sizing], predictions[is_sizing, 0], predictions[is_sizing, :0])
         truth, centres, weights = truth[~is_sizing], predictions[~is_sizing, 0], weights[~is_sizing]
-        hints = np.ones(len(truth))
+        hints = np.empty((len(truth), 0))
         how = "The model’s own were sized on these rows, so here simpler ones are sized on half and tried on the rest."
     else:
         calibration, centres, how = model._fitted.calibration, predictions[:, 0], ""

@@ -10,14 +10,12 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 
 from soop._data.passing import take
-from soop._data.source import open_table
 from soop._estimators.base import Floats
 from soop._estimators.voting import VotingClassifier, VotingRegressor
-from soop._explain.conformal import calibrate_intervals, calibrate_sets
-from soop._explain.noise import calibrate_with_noise
-from soop._fit.training_set import pick, select_rows, unit_for, weighted_rows
+from soop._explain.conformal import calibrate_sets
+from soop._fit.training_set import pick, unit_for
 from soop._workflow.cautions import score_cautions, table_cautions
-from soop._workflow.columns import features_of, reading_schema, summarise
+from soop._workflow.columns import features_of, summarise
 from soop._workflow.description import Candidate
 from soop._workflow.evaluation import held_out_predictions, held_out_source
 from soop._workflow.families import USUAL, new_models
@@ -39,7 +37,7 @@ class Entry(NamedTuple):
     model: Any
     predictions: Floats  # of rows that were not trained on, of shape (rows, classes or 1); NaN in the others
     source: str
-    hints: Floats | None = None  # from the folds' models, if they know where they are unsure
+    spreads: Floats | None = None  # of the copies' members, if it was cross-validated
 
 
 def _enter(name: str, unfitted: Any, problem: Problem, seed: int) -> Entry:
@@ -52,15 +50,15 @@ def _enter(name: str, unfitted: Any, problem: Problem, seed: int) -> Entry:
     folds = deal(problem, _N_FOLDS, seed)
     used = folds[: -(-_ENOUGH_ROWS * len(folds) // n_rows)]
     predictions = np.full((n_rows, 1 if problem.classes is None else len(problem.classes)), np.nan)
-    hints = np.full(n_rows, np.nan) if problem.classes is None and model._has_spread else None
+    spreads = np.full((n_rows, int(problem.classes is None and model._has_spread)), np.nan)
     for number, rows in enumerate(used, 1):
         log.info(f"Checking the {name} model on fold {number} of {len(used)}.")
         copy = fit_copy_on(unfitted, problem, other_rows(problem, rows))
         predictions[rows] = predict_rows(copy, problem, rows)
-        if hints is not None:
-            hints[rows] = copy._hints(take(problem.X, rows), None)
+        if spreads.size:
+            spreads[rows] = copy._spreads(take(problem.X, rows))
     source = f"held-out rows, each predicted by a copy of the model that was fitted without its fold (of {len(folds)})"
-    return Entry(name, model, predictions, source, hints)
+    return Entry(name, model, predictions, source, spreads)
 
 
 def _error(problem: Problem, predictions: Floats) -> float:
@@ -91,19 +89,14 @@ def _blend(problem: Problem, first: Entry, second: Entry) -> Entry:
     return Entry("blend", vote.fit(problem.X, problem.y), mixes[say], _SHARED_SOURCE)
 
 
-def _calibrate(entry: Entry, problem: Problem, seed: int) -> None:
-    fitted, targets, predictions = entry.model._fitted, problem.targets, entry.predictions
-    if problem.classes is not None:
-        calibration = calibrate_sets(targets, predictions)
-    elif entry.hints is not None:
-        calibration = calibrate_intervals(targets, predictions[:, 0], entry.hints)
+def _calibrate(entry: Entry, problem: Problem) -> None:
+    model, targets, predictions = entry.model, problem.targets, entry.predictions
+    if problem.classes is None:
+        spreads = model._spreads(problem.X) if entry.spreads is None else entry.spreads
+        found = model._calibration_on(model._fitted, problem.X, targets, predictions[:, 0], spreads, problem.groups)
     else:
-        # The trees that learn the size of misses read the table themselves, so a vote takes on its members' schema.
-        fitted = fitted._replace(schema=reading_schema(entry.model))
-        table = fitted.schema.encode(open_table(problem.X), "The model")
-        rows = select_rows(table, fitted.schema.n_codes, weighted_rows(len(targets), None), targets, None, 0)
-        calibration = calibrate_with_noise(rows._replace(groups=problem.groups), predictions[:, 0], seed, None)
-    entry.model._adopt(fitted._replace(calibration=calibration))
+        found = calibrate_sets(targets, predictions)
+    model._adopt(model._fitted._replace(calibration=found))
 
 
 def _score(entry: Entry, problem: Problem) -> Scores:
@@ -143,6 +136,6 @@ def choose(
             if name.removeprefix(f"{kept.name}__") not in kept.model._parameters:
                 message = f"{name} has no effect on the {kept.name} model, which did best. To choose one, pass --model."
                 warnings.warn(message, stacklevel=3)
-    if kept.model._fitted.calibration is None or kept.hints is not None:
-        _calibrate(kept, problem, seed)
+    if kept.model._fitted.calibration is None or kept.spreads is not None:
+        _calibrate(kept, problem)
     return kept, _notes(problem, kept, entries, errors)

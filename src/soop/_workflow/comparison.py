@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._estimators.base import Floats
+from soop._estimators.parameters import check_argument, integer
 from soop._fit.training_set import pick
 from soop._workflow.cautions import table_cautions
 from soop._workflow.columns import features_of
@@ -18,7 +19,6 @@ from soop._workflow.folds import deal, fit_copy_on, other_rows, predict_rows
 from soop._workflow.problem import Problem, pose
 from soop._workflow.scores import score
 from soop.inspection._results import Result
-from soop.inspection._subjects import require_count
 
 _COMPARED = ("tree", "bagging", "forest", "adaboost", "boosting")
 _ROWS_TO_WARM_UP = 100
@@ -101,7 +101,7 @@ def compare(
 
     The other arguments are those of `fit_best`.
     """
-    require_count(n_folds, "n_folds", 2)
+    check_argument("n_folds", n_folds, integer(2))
     problem = pose(X, y, sample_weight, groups, drop, task)
     models = new_models(_COMPARED, problem.classes is not None, parameters or {}, random_state)
     folds, n_rows = deal(problem, n_folds, random_state), len(problem.targets)
