@@ -136,6 +136,16 @@ def test_groups_keep_copies_of_a_row_from_flattering_the_score(family):
     assert soop.describe(soop.fit_best(table, "y", groups="g", model=family)).scores["r2"] < 0.2
 
 
+def test_a_booster_that_holds_out_a_part_is_judged_with_the_forest_on_just_those_rows():
+    table = uneven(2400)
+    model = soop.fit_best(table, "y", parameters=FEW | {"early_stopping": True, "validation_fraction": 0.5})
+    forest = soop.RandomForestRegressor(random_state=0, **FEW).fit(table.drop("y"), table["y"])
+    booster = model.estimators_[1].estimator if isinstance(model, soop.VotingRegressor) else model
+    misses = (forest.oob_prediction_ - table["y"].to_numpy())[~np.isnan(booster.oob_prediction_)]
+    assert soop.describe(model).scores.n_rows == np.isfinite(misses).sum() <= 1200
+    assert soop.describe(model).candidates[0].loss == pytest.approx(np.nanmean(misses**2) ** 0.5)
+
+
 def test_a_long_table_is_checked_on_fewer_folds(monkeypatch):
     monkeypatch.setattr(choosing, "_ENOUGH_ROWS", 30)
     assert soop.describe(soop.fit_best(uneven(100), "y", model="tree")).scores.n_rows == 40

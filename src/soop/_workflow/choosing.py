@@ -25,6 +25,7 @@ from soop._workflow.scores import Scores, score, usable_rows
 
 _N_FOLDS = 5
 _ENOUGH_ROWS = 10_000  # to judge by; a long table gets them from fewer folds
+_FEWEST_HELD_OUT = 1000  # of a model that holds out only a part, or else it is cross-validated
 _FOREST_SAYS = (0.25, 0.5, 0.75)
 _LEAST_GAIN = 0.005  # the share of the squared error that a blend must take off to be worth two models
 _SHARED_SOURCE = "rows, each predicted only by trees that did not train on it (out of bag, or held out)"
@@ -45,7 +46,7 @@ def _enter(name: str, unfitted: Any, problem: Problem, seed: int) -> Entry:
     log.info(f"Fitting the {name} model on {n_rows:,} rows.")
     model = fit_copy_on(unfitted, problem, np.arange(n_rows))
     own = held_out_predictions(model, problem.X, problem.y)
-    if own is not None and len(usable_rows(own, None)) >= min(0.75 * n_rows, _ENOUGH_ROWS):
+    if own is not None and len(usable_rows(own, None)) >= min(0.75 * n_rows, _FEWEST_HELD_OUT):
         return Entry(name, model, own, held_out_source(model))
     folds = deal(problem, _N_FOLDS, seed)
     used = folds[: -(-_ENOUGH_ROWS * len(folds) // n_rows)]
