@@ -83,6 +83,7 @@ class Fitted(NamedTuple):
     attributes: dict[str, Any]
     members: tuple[Any, ...] = ()
     calibration: Calibration | None = None
+    notes: dict[str, Any] | None = None  # as `notes.py` describes
 
 
 def flatten_lone(columns: Floats) -> Floats:

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
+from soop._estimators import adaboost, bagging, boosting, forest, stacking, voting  # noqa: F401 (they fill ESTIMATORS)
 from soop._estimators.base import FINGERPRINTS, Classifier, Estimator, Fitted
+from soop._estimators.notes import read_notes
 from soop._estimators.parameters import ESTIMATORS, check_parameters
 from soop._formats.checks import require
 from soop._formats.container import FilePath, ModelFileError, read_document
@@ -64,7 +66,8 @@ def _restore(document: dict[str, Any]) -> Estimator:
     calibration = document["calibration"] and read_calibration(
         document["calibration"], schema, has_classes, estimator._has_spread
     )
-    fitted = Fitted(schema, model, classes, document["seed"], document["attributes"], members, calibration)
+    notes = read_notes(document.get("notes"))
+    fitted = Fitted(schema, model, classes, document["seed"], document["attributes"], members, calibration, notes)
     estimator._check_loaded(fitted)
     return estimator._adopt(fitted)
 

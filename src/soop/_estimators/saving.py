@@ -75,6 +75,7 @@ def _describe_fitted(estimator: Any, title: str) -> dict[str, Any]:
         "attributes": fitted.attributes,
         "model": fitted.model and describe_model(fitted.model),
         "calibration": fitted.calibration and describe_calibration(fitted.calibration),
+        "notes": fitted.notes,
         "members": [
             _describe_fitted(member, f"its member {estimator._title_of(number)}")
             for number, member in enumerate(fitted.members)

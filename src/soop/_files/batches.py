@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -29,21 +29,33 @@ class Batch(NamedTuple):
 
 
 @contextlib.contextmanager
-def read_batches(path: FilePath, schema: Schema, options: ReadOptions | None = None) -> Iterator["BatchReader"]:
-    """Open a file for one pass of `for batch in reader`. A missing column is refused at once."""
+def read_batches(
+    path: FilePath, schema: Schema, options: ReadOptions | None = None, others: Mapping[str, Column] | None = None
+) -> Iterator["BatchReader"]:
+    """Open a file for one pass of `for batch in reader`. A missing column is refused at once.
+
+    `others`, such as a target, are found by name and typed after the schema's columns.
+    """
     options = options or ReadOptions()
     with open_grid(path, options, whole=False, expected=schema.names or ()) as grid:
-        yield BatchReader(path, grid, schema, options)
+        yield BatchReader(path, grid, schema, options, others or {})
 
 
 class BatchReader:
     """The decimal mark is settled on opening. The order of dates is settled before any cell depends on it."""
 
-    def __init__(self, path: FilePath, grid: Grid, schema: Schema, options: ReadOptions) -> None:
+    def __init__(
+        self, path: FilePath, grid: Grid, schema: Schema, options: ReadOptions, others: Mapping[str, Column]
+    ) -> None:
         self.path, self.grid, self._options = path, grid, options
         names = schema.names or [str(position) for position in range(len(schema.columns))]
-        positions = _find_positions(grid, schema, options)
+        positions = _find_positions(grid, schema, options, [*others, *options.drop])
         self._wanted = {name: (positions[at], schema.columns[at]) for at, name in enumerate(names)}
+        for name, column in others.items():
+            position = named(grid.headers).index(find_column(name, named(grid.headers), grid.name))
+            if position in positions or name in self._wanted:
+                raise TableFileError(f"The model predicts from the column {name!r}. Name another.")
+            self._wanted[name] = position, column
         self._matchers = {
             position: _LevelMatcher(column.levels, options.na)
             for position, column in self._wanted.values()
@@ -155,16 +167,18 @@ class _LevelMatcher:
         return text.replace_strict(level_of, default=None, return_dtype=pl.String)
 
 
-def _find_positions(grid: Grid, schema: Schema, options: ReadOptions) -> list[int]:
+def _find_positions(grid: Grid, schema: Schema, options: ReadOptions, passed_over: Sequence[str]) -> list[int]:
     names, wanted = named(grid.headers), schema.names or []
     position_of = {name: position for position, name in enumerate(names)}
     if (options.no_header or not schema.has_text_names) and not (wanted and position_of.keys() >= set(wanted)):
-        if len(names) != len(schema.columns):
+        left_out = {find_column(name, names, grid.name) for name in passed_over}
+        positions = [position for position, name in enumerate(names) if name not in left_out]
+        if len(positions) != len(schema.columns):
             raise TableFileError(
-                f"{grid.name} has {len(names)} columns and the model {len(schema.columns)}. Without names on both "
-                "sides, the file must have just the model's columns, in its order."
+                f"{grid.name} has {len(positions)} columns and the model {len(schema.columns)}. Without names on both "
+                "sides, the file must have just the model's columns, in its order. Pass over others with --drop."
             )
-        return list(range(len(names)))
+        return positions
     counts = Counter(names)
     found = (name if counts[name] == 1 else find_column(name, names, grid.name) for name in wanted)
     positions = [position_of[name] for name in found]
