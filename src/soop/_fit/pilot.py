@@ -58,7 +58,7 @@ def choose_rules(
     n_rows = len(pilot.rows)
     # All the pilots share their bags, so that they differ by little chance, but not with the forest that they tune.
     bagging = bootstrap_of(pilot, seed ^ 1)
-    n_trees = int(np.clip(_ROWS_OF_ALL_TREES // n_rows, 24, 200))
+    n_trees = int(np.clip(_ROWS_OF_ALL_TREES / n_rows / max(1, rules.max_features / 10), 24, 200))
     nursery, quiet = Nursery(pilot, bagging, rules, n_trees, n_jobs), Progress("", False)
 
     def rules_for(max_features: int, leaf_rows: int) -> Rules:
