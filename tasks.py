@@ -1,6 +1,6 @@
 """Set up the project and run one of its tasks, on a machine that has only Python and pip.
 
-python tasks.py example       fit and save two models of a real table
+python tasks.py example       fit a real table, and write a model and its report
 python tasks.py test [...]    the tests; further arguments go to pytest
 python tasks.py lint          ruff, mypy and import-linter
 python tasks.py docs          write docs/api.md from the docstrings
@@ -16,7 +16,19 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 TASKS = {
-    "example": [["python", "examples/penguins.py"]],
+    "example": [
+        [
+            "soop",
+            "fit",
+            "examples/penguins.csv",
+            "--target",
+            "species",
+            "-o",
+            "species.soop",
+            "--report",
+            "species.html",
+        ]
+    ],
     "test": [["pytest"]],
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]],
     "docs": [["python", "docs/make_api.py"]],
