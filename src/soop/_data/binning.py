@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from soop._data.edges import between, find_edges
 from soop._data.search import Edges, find_bins, pack_edges
+from soop._data.sparse import Lines, SparseTable, lines_of
 from soop._data.table import Layout, Rows, Table, read_values
 from soop._runtime.compiler import inline, kernel
 from soop._runtime.threads import run_on_ranges
@@ -20,6 +21,14 @@ class Bins(NamedTuple):
 
     edges: Edges
     exact: NDArray[np.bool_]
+
+
+class Entries(NamedTuple):
+    """The training rows of a table that is mostly zeros; all empty for any other."""
+
+    by_column: Lines = Lines(values=np.empty(0, np.int32))  # with bins for values
+    by_row: Lines = Lines()
+    zero_bins: NDArray[np.int32] = np.empty(0, np.int32)
 
 
 def make_bins(
@@ -76,4 +85,29 @@ def bin_columns(
     def bin_span(start: int, stop: int) -> None:
         _bin_rows(table.layout, numeric, rows, bins.edges, gap_bins, (start, stop), np.empty(_ROW_BLOCK), out)
 
-    run_on_ranges(bin_span, len(rows), n_threads, longest=max(_ROW_BLOCK, 20_000_000 // table.n_columns))
+    run_on_ranges(bin_span, len(rows), n_threads, longest=max(_ROW_BLOCK, 20_000_000 // max(len(numeric), 1)))
+
+
+@kernel
+def _bin_entries(columns: Lines, edges: Edges, gap_bins: NDArray[np.int64], out: NDArray[np.int32]) -> None:
+    for column in range(len(gap_bins)):
+        start, stop = columns.starts[column], columns.starts[column + 1]
+        find_bins(edges, column, columns.values[start:stop], gap_bins[column], out[start:])
+
+
+def has_few_entries(table: Table) -> bool:
+    return isinstance(table, SparseTable) and table.is_mostly_zeros
+
+
+def bin_entries(table: Table, rows: Rows, bins: Bins, gap_bins: NDArray[np.int64]) -> Entries:
+    """Rows are numbered by their places in `rows`."""
+    assert isinstance(table, SparseTable)
+    table, n_columns = table.in_rows(rows), table.n_columns
+    columns, zeros = (
+        lines_of(table.by_column),
+        Lines(np.arange(n_columns + 1, dtype=np.int64), values=np.zeros(n_columns)),
+    )
+    found, zero_bins = np.empty(len(columns.values), np.int32), np.empty(n_columns, np.int32)
+    _bin_entries(columns, bins.edges, gap_bins, found)
+    _bin_entries(zeros, bins.edges, gap_bins, zero_bins)
+    return Entries(columns._replace(values=found), table.by_row._replace(values=np.empty(0)), zero_bins)

@@ -7,10 +7,12 @@ is not merged with its neighbours.
 """
 
 import sys
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from soop._data.sparse import SparseTable
 from soop._data.table import Layout, Rows, Table, read_values
 from soop._runtime.compiler import inline, kernel, step
 from soop._runtime.simd import LANES, lane_sum, load, minimum, splat, store
@@ -39,7 +41,7 @@ def _read_columns(layout: Layout, columns: NDArray[np.int64], rows: Rows, out: F
 
 
 @step
-def _count_distinct(values: Floats, ends: Floats) -> int:
+def _count_distinct(values: Floats, n_more_zeros: int, ends: Floats) -> int:
     """Keep one of each sorted value, without NaN, and write to `ends` the rows up to and including each."""
     n_values = len(values)
     while n_values and np.isnan(values[n_values - 1]):
@@ -47,7 +49,7 @@ def _count_distinct(values: Floats, ends: Floats) -> int:
     last = 0
     for i in range(n_values):
         value, following = values[i], values[i + 1] if i + 1 < n_values else np.nan
-        values[last], ends[last] = value, i + 1
+        values[last], ends[last] = value, i + 1 + n_more_zeros * (value >= 0)
         last += value != following
     return last
 
@@ -100,6 +102,7 @@ def _cut_evenly(values: Floats, lengths: Floats, max_bins: int) -> int:
 @kernel
 def _choose_edges(
     columns: Floats,
+    n_more_zeros: NDArray[np.int64],
     max_bins: int,
     keep_values: bool,
     scratch: Floats,
@@ -108,7 +111,7 @@ def _choose_edges(
 ) -> None:
     """Overwrite the start of each sorted column with its edges."""
     for k in range(len(columns)):
-        values = columns[k, : _count_distinct(columns[k], scratch[0])]
+        values = columns[k, : _count_distinct(columns[k], n_more_zeros[k], scratch[0])]
         if len(values) > max_bins:
             _measure_gaps(values, scratch[0], max_bins, scratch[1])
             counts[k] = _cut_evenly(values, scratch[1], max_bins)
@@ -118,6 +121,16 @@ def _choose_edges(
             counts[k] = max(0, len(values) - 1)
             for gap in range(counts[k]):
                 values[gap] = between(values[gap], values[gap + 1], 0.5)
+
+
+def _read_entries(matrix: Any, columns: NDArray[np.int64]) -> tuple[Floats, NDArray[np.int64]]:
+    """A line for each column, with one of its zeros and its entries, filled up with NaN; and its other zeros."""
+    part = matrix[:, columns]
+    counts = np.diff(part.indptr).astype(np.int64)
+    values = np.full((len(columns), counts.max() + 1), np.nan)
+    values[:, 1:][np.arange(counts.max()) < counts[:, None]] = part.data
+    values[counts < matrix.shape[0], 0] = 0
+    return values, np.maximum(matrix.shape[0] - counts - 1, 0)
 
 
 def find_edges(
@@ -130,16 +143,21 @@ def find_edges(
     """
     edges: list[Floats] = [np.empty(0)] * len(columns)
     counts, exact = np.zeros(len(columns), np.int64), np.zeros(len(columns), bool)
+    sparse = table.in_rows(rows).by_column if isinstance(table, SparseTable) else None
+    most_values = len(rows) if sparse is None else int(np.diff(sparse.indptr).max()) + 1
 
     def find(start: int, stop: int) -> None:
-        values = np.empty((stop - start, len(rows)))
-        _read_columns(table.layout, columns[start:stop], rows, values)
+        if sparse is None:
+            values, n_more_zeros = np.empty((stop - start, len(rows))), np.zeros(stop - start, np.int64)
+            _read_columns(table.layout, columns[start:stop], rows, values)
+        else:
+            values, n_more_zeros = _read_entries(sparse, columns[start:stop])
         values.sort(axis=1)
-        scratch = np.empty((2, len(rows) + LANES))
-        _choose_edges(values, max_bins, keep_values, scratch, counts[start:stop], exact[start:stop])
+        scratch = np.empty((2, values.shape[1] + LANES))
+        _choose_edges(values, n_more_zeros, max_bins, keep_values, scratch, counts[start:stop], exact[start:stop])
         edges[start:stop] = [column[:count].copy() for column, count in zip(values, counts[start:stop], strict=True)]
 
     n_threads = min(n_threads, max(2, len(columns) // 6))  # each holds as much as six columns of float32
     # Neighbouring columns of a row-major table share cache lines, so several are read at once.
-    run_on_ranges(find, len(columns), n_threads, longest=max(1, 800_000 // len(rows)))
+    run_on_ranges(find, len(columns), n_threads, longest=max(1, 800_000 // most_values))
     return edges, exact

@@ -128,6 +128,8 @@ class Schema:
         positions = self.find_columns(source, reader)
         if source.matrix is not None and self._is_plain:
             return Table(source.matrix)
+        if source.sparse and self._is_plain:
+            return source.sparse
         return Table(
             [
                 column.encode(source.read(position), title_of(source.names, position))
@@ -177,6 +179,10 @@ def learn_schema(source: Source, categorical_features: Any, rows: Rows) -> tuple
     marked = _marked_columns(categorical_features, names, source.n_columns)
     if source.matrix is not None and not marked and not _has_huge_integers(source.matrix):
         return Schema(names, [_NUMBER] * source.n_columns), Table(source.matrix)
+    if source.sparse and marked:
+        raise ValueError("categorical_features needs a dense table. Pass X.toarray(), or a column for each level.")
+    if source.sparse:
+        return Schema(names, [_NUMBER] * source.n_columns), source.sparse
     chosen = slice(None) if len(rows) == source.n_rows else rows
     columns, arrays = [], []
     for position in range(source.n_columns):

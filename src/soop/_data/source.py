@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._data.limits import check_limit
+from soop._data.sparse import SparseTable, tidy_copy
 from soop._data.values import EXACT_INTEGERS, Levels, Quantities, Values, read_array, read_series
 
 
@@ -22,6 +23,7 @@ class Source(NamedTuple):
     names: list[Any] | None
     read: Callable[[int], Values]
     matrix: NDArray[Any] | None = None  # set if the whole table is one array of numbers
+    sparse: SparseTable | None = None
 
 
 def title_of(names: list[Any] | None, position: int) -> str:
@@ -76,14 +78,25 @@ def _open_other(table: Any, argument: str) -> Source:
         return Source(*frame.shape, labels, lambda j: read_series(frame.get_column(labels[j]), title_of(labels, j)))
     if isinstance(frame, nw.LazyFrame):
         raise TypeError(f"{argument} is a lazy frame. Collect it first.")
-    if hasattr(table, "toarray"):
-        raise TypeError(f"{argument} is sparse, and sparse input is not supported. Pass {argument}.toarray().")
+    if hasattr(table, "tocsr"):
+        return _open_sparse(table, argument)
     if isinstance(table, list | tuple) and not (table and isinstance(table[0], dict)):
         return _open_array(_from_lists(table, argument), argument)
     if hasattr(table, "__array__"):
         return _open_array(np.asarray(table), argument)
     found = "a list of dicts" if isinstance(table, list | tuple) else type(table).__name__
     raise TypeError(f"{argument} must be a data frame, a 2-D array or a list of rows, not {found}. Convert it to one.")
+
+
+def _open_sparse(matrix: Any, argument: str) -> Source:
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise ValueError(f"A sparse {argument} must have two dimensions and real numbers, not {matrix!r}. Convert it.")
+    check_limit("rows", matrix.shape[0], argument)
+    check_limit("columns", matrix.shape[1], argument)
+    table = SparseTable(tidy_copy(matrix))
+    if matrix.dtype.kind in "iu" and np.abs(table.matrix.data).max(initial=0) > EXACT_INTEGERS:
+        raise ValueError(f"The sparse {argument} has integers too large for a float. Pass {argument}.toarray().")
+    return Source(table.n_rows, table.n_columns, None, lambda j: Quantities("number", table.columns[j]), sparse=table)
 
 
 def _from_lists(rows: Any, argument: str) -> NDArray[Any]:

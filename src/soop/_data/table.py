@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from soop._runtime.casts import int64
 from soop._runtime.compiler import inline, step
 from soop._runtime.memory import read_at
 
-_FLOAT64, _FLOAT32, _INT64, _INT32, _UINT8 = range(5)
+_FLOAT64, _FLOAT32, _INT64, _INT32, _UINT8, SPARSE = range(6)
 _TYPE_CODES = {
     np.dtype(np.float64): _FLOAT64,
     np.dtype(np.float32): _FLOAT32,
@@ -19,7 +20,9 @@ _TYPE_CODES = {
 }
 
 Layout = NDArray[np.int64]
-"""For each column: its address, its stride in bytes and the code of its dtype."""
+"""For each column: its address, its stride in bytes and the code of its dtype. A sparse column has the address
+and the number of its entries instead."""
+ENTRY = np.dtype([("row", np.int64), ("value", np.float64)])
 Rows = NDArray[np.uint32]
 
 
@@ -70,6 +73,27 @@ def _read_as(dtype: Any, location: int, stride: int, rows: Rows, out: NDArray[np
         out[i] = read_at(location + stride * rows[i], dtype)
 
 
+@inline
+def _first_entry_from(row: int, location: int, n_entries: int) -> int:
+    first, stop = 0, n_entries
+    while first < stop:
+        middle = (first + stop) >> 1
+        first, stop = (middle + 1, stop) if read_at(location + 16 * middle, np.int64) < row else (first, middle)
+    return first
+
+
+@step
+def _read_entries(location: int, n_entries: int, rows: Rows, out: NDArray[np.float64]) -> None:
+    last, following = 0, -1  # the rows from `last` on are zero, up to `following`
+    value = 0.0
+    for i in range(len(rows)):
+        if not last <= rows[i] <= following:
+            last, entry = int64(rows[i]), _first_entry_from(int64(rows[i]), location, n_entries)
+            following = read_at(location + 16 * entry, np.int64) if entry < n_entries else 1 << 62
+            value = read_at(location + 16 * entry + 8, np.float64) if entry < n_entries else 0.0
+        out[i] = value if rows[i] == following else 0.0
+
+
 @step
 def read_values(layout: Layout, column: int, rows: Rows, out: NDArray[np.float64]) -> None:
     """Write a column's values in `rows` to the start of `out`."""
@@ -82,5 +106,7 @@ def read_values(layout: Layout, column: int, rows: Rows, out: NDArray[np.float64
         _read_as(np.int64, location, stride, rows, out)
     elif type_code == _INT32:
         _read_as(np.int32, location, stride, rows, out)
-    else:
+    elif type_code == _UINT8:
         _read_as(np.uint8, location, stride, rows, out)
+    else:
+        _read_entries(location, stride, rows, out)

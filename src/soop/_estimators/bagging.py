@@ -89,7 +89,7 @@ class BaggingEnsemble(HasBase, Bagged):
 
     def _fit_members(self, X: Any, given: Given, bagging: Bagging, progress: Progress) -> Fitted:
         # The source's reader cannot be sent to another process, and members do not need it.
-        base, portable = self._base(), given._replace(source=given.source._replace(read=None, matrix=None))  # type: ignore[arg-type]
+        base, portable = self._base(), given._replace(source=given.source._replace(read=None, matrix=None, sparse=None))  # type: ignore[arg-type]
         n_members = _FOREIGN_MEMBERS if self.n_estimators == "auto" else int(self.n_estimators)
         is_scored, began = self._scores_out_of_bag(bagging), time.perf_counter()
         members = [_fit_member(base, X, portable, bagging, 0)]

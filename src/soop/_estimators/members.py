@@ -146,7 +146,7 @@ def adopt_input_tags(tags: Any, members: Sequence[Any]) -> Any:
     """An ensemble takes the input that all its members take."""
     inputs = [get_tags(member).input_tags for member in members if hasattr(member, "__sklearn_tags__")]
     tags.input_tags.allow_nan = all(each.allow_nan for each in inputs)
-    tags.input_tags.sparse = bool(inputs) and all(each.sparse for each in inputs)
+    tags.input_tags.sparse = all(each.sparse for each in inputs)
     return tags
 
 

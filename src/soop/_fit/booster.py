@@ -49,6 +49,8 @@ def _nanoseconds_a_tree(data: Binned, rules: Rules, division: Division) -> float
     n_rows, n_columns = data.by_row.shape
     n_members, n_cells = division.n_members, int(data.cell_starts[-1])
     depth = np.log2(rules.max_leaves)
+    if not n_columns:
+        return 8 * len(data.entries.by_row.places) / n_members + rules.max_leaves * (2 * n_rows + 300 * n_members)
     tallying = 0.2 * depth * n_rows * rules.subsample
     parting = (0.5 * depth + 2) * n_rows
     searching = rules.max_leaves * (1.3 * n_cells + 40 * n_columns)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from soop._data.sparse import Lines, SparseTable
 from soop._data.table import Layout, Rows, Table, read_values
 from soop._model.tally import Tally, add_ballots
 from soop._model.trees import (
@@ -208,9 +209,17 @@ def _walk_tree(
                 results.leaves[start + block.finished.rows[i], tree] = block.finished.places[i] // 2
 
 
+@step
+def _write_entries(entries: Lines, start: int, n_rows: int, wipes: bool, values: Floats) -> None:
+    for row in range(n_rows if len(entries.starts) else 0):
+        for entry in range(entries.starts[start + row], entries.starts[start + row + 1]):
+            values[entries.places[entry], row] = 0.0 if wipes else entries.values[entry]
+
+
 @kernel
 def _walk(
     layout: Layout,
+    entries: Lines,
     columns: NDArray[np.int64],
     trees: Trees,
     words: Floats,
@@ -218,7 +227,7 @@ def _walk(
     block: Block,
     results: Results,
 ) -> None:
-    """`span` is the start, the stop and the step of the blocks' rows."""
+    """`span` is the start, the stop and the step of the blocks' rows. A sparse table has only `entries`."""
     for start in range(*span):
         n_rows = min(span[2], span[1] - start)
         for row in range(n_rows):
@@ -226,8 +235,10 @@ def _walk(
         for first in range(0, n_rows, 128):
             for column in columns:
                 read_values(layout, column, block.rows[first : min(first + 128, n_rows)], block.values[column, first:])
+        _write_entries(entries, start, n_rows, False, block.values)
         for tree in range(len(trees.starts) - 1):
             _walk_tree(trees, words, tree, len(layout), start, n_rows, block, results)
+        _write_entries(entries, start, n_rows, True, block.values)
 
 
 class Walker:
@@ -245,6 +256,14 @@ class Walker:
         self.nanoseconds_a_row = len(self._columns) + 2 * depth * count_trees(trees)
 
     def run(self, table: Table, start: int, stop: int, results: Results) -> None:
-        n_rows = min(stop - start, _MOST_ROWS, max(_FEWEST_ROWS, 500_000 // self._n_sources))
-        block = new_block(self._n_sources, n_rows, n_rows)
-        _walk(table.layout, self._columns, self._trees, self._words, (start, stop, n_rows), block, results)
+        is_sparse = isinstance(table, SparseTable)
+        n_rows = min(stop - start, _MOST_ROWS, max(_FEWEST_ROWS, (500_000 << 3 * is_sparse) // self._n_sources))
+        block, span = new_block(self._n_sources, n_rows, n_rows), (start, stop, n_rows)
+        if isinstance(table, SparseTable):
+            block, unread = (
+                block._replace(values=np.zeros(block.values.shape)),
+                np.empty((table.n_columns, 0), np.int64),
+            )
+            _walk(unread, table.by_row, self._columns[:0], self._trees, self._words, span, block, results)
+        else:
+            _walk(table.layout, Lines(), self._columns, self._trees, self._words, span, block, results)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from soop._data.table import Rows
 from soop._grow.deep.state import MOST_BUCKETS
+from soop._grow.deep.views import View
 from soop._grow.ordering import count_smaller
 from soop._runtime.casts import int64
 from soop._runtime.compiler import inline, step
@@ -90,23 +91,16 @@ def _rank_by_sorting(ranks: Keys, size: int, lowest: int, span: int, sorting: ND
 
 @inline
 def fill_buckets(
-    column: NDArray[Any],
-    gap: int,
-    rows: Rows,
-    start: int,
-    size: int,
-    exact: bool,
-    sorting: NDArray[np.int64],
-    ranks: Keys,
-    keys: Keys,
+    view: View, n_rows: int, gap: int, exact: bool, sorting: NDArray[np.int64], ranks: Keys, keys: Keys
 ) -> Buckets:
-    """Write the rank and the key of each of `size` rows from `start`."""
-    lowest, highest, has_gaps = _gather_ranks(column, gap, rows, start, size, ranks)
+    """Write the rank and the key of each item of a view, which stands for `n_rows` rows."""
+    size = view.size
+    lowest, highest, has_gaps = _gather_ranks(view.ranks, gap, view.rows, view.start, size, ranks)
     span = highest - lowest
     if span < 0 or (span == 0 and not has_gaps):
         return Buckets(0, False)
-    room = max(4 * size if exact and size > _SMALL_NODE else size, LANES)
-    if span >= room and size <= (_WORTH_SORTING if exact else _SMALL_NODE):
+    room = max(4 * n_rows if exact and n_rows > _SMALL_NODE else n_rows, LANES)
+    if span >= room and n_rows <= (_WORTH_SORTING if exact else _SMALL_NODE):
         count_smaller(ranks, size, keys)
         last_key = size - 1
     elif span >= room and exact:

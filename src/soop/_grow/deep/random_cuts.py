@@ -20,17 +20,16 @@ from soop._grow.deep.criteria import (
 )
 from soop._grow.deep.state import GROUP, Cuts, Ranked, Rules, Workspace
 from soop._grow.deep.summary import Totals
+from soop._grow.deep.views import View, is_sparse, open_node, view_of, write_ranks
 from soop._grow.ordering import draw_next
 from soop._model.trees import UNKNOWN
 from soop._runtime.casts import int64
 from soop._runtime.compiler import inline, step
 from soop._runtime.random import mix, scramble, uniform
 from soop._runtime.simd import (
-    LANES,
     as_bits,
     convert,
     first_true,
-    gather,
     largest,
     load,
     maximum,
@@ -48,7 +47,7 @@ _DRAWN, _VARYING, _GAPPY = range(3)
 
 @inline
 def _ranks_of(cuts: Cuts, row: int, group: int) -> Any:
-    return load(cuts.by_row, row * cuts.by_row.shape[1] + group * GROUP, GROUP)
+    return load(cuts.by_row, row * cuts.by_row.shape[1] + (group * GROUP if cuts.by_row.shape[1] > GROUP else 0), GROUP)
 
 
 @inline
@@ -102,21 +101,21 @@ def _sum_left(
 
 @inline
 def _best_in_group(
-    group: int, rows: NDArray[np.uint32], totals: Totals, min_weight: int, rules: Rules, work: Workspace
+    group: int, view: View, n_rows: int, totals: Totals, min_weight: int, rules: Rules, work: Workspace
 ) -> Split:
-    scan, summary, cuts, size = work.scan, work.summary, work.random_cuts, len(rows)
+    scan, summary, cuts, size, rows = work.scan, view.summary, work.random_cuts, view.size, view.rows[view.start :]
     weight = _sum_left(group, rows, summary.weights, 0, size, cuts, scan.left_weights)
     # With no weight on its left, a column that was not drawn is no split.
     is_drawn = (cuts.bits[_DRAWN, group] >> ramp(0, GROUP)) & 1 != 0
     store(scan.left_weights, 0, where(is_drawn, load(scan.left_weights, 0, GROUP), 0))
-    first_channel, stop_channel = channels_to_score(totals, rules, summary)
+    first_channel, stop_channel = channels_to_score(totals, rules, work.summary)
     for channel in range(first_channel, stop_channel):
         values, start, stop = channel_rows(channel, size, totals, summary)
         total = _sum_left(group, rows, values, start, stop, cuts, scan.left_sums)
         score_channel(scan, GROUP, weight, total, rules, channel == first_channel)
     if rules.min_leaf_rows > 1:
         _sum_left(group, rows, summary.ones, 0, size, cuts, scan.left_sums)
-    score = finish_scores(GROUP, weight, size, min_weight, rules, scan)
+    score = finish_scores(GROUP, weight, n_rows, min_weight, rules, scan)
     lots = where(load(scan.scores, 0, GROUP) == score, load(cuts.lots, group * GROUP, GROUP), -1)
     lane = first_true(lots == largest(lots))
     column = group * GROUP + lane
@@ -124,6 +123,14 @@ def _best_in_group(
         cuts.gaps_left[column] != 0 if cuts.bits[_GAPPY, group] >> lane & 1 else 2 * scan.left_weights[lane] >= weight
     )
     return Split(np.float64(score), column, 0, int64(cuts.last_left[column]), UNKNOWN, gaps_left)
+
+
+@inline
+def _beats(trial: Split, best: Split, cuts: Cuts) -> bool:
+    # Without a split, a trial's column may be one of the lanes past the last column.
+    if trial.score != best.score or trial.score < 0:
+        return trial.score > best.score
+    return (cuts.lots[trial.column], best.column) > (cuts.lots[best.column], trial.column)
 
 
 @inline
@@ -139,29 +146,33 @@ def find_random_split(
     work: Workspace,
 ) -> Split:
     """Try `n_wanted` random columns of `pool`, and more while none has a split."""
-    cuts, rows, cut_key = work.random_cuts, work.sample.rows[task.start : task.start + task.size], mix(key, -2)
-    best, n_drawn = NO_SPLIT, 0
+    cuts, n_rows, cut_key, one_by_one = work.random_cuts, int64(task.size), mix(key, -2), is_sparse(data)
+    is_stamped = one_by_one and open_node(data, task, totals, n_wanted, key, work)
+    best, n_drawn, group, view = NO_SPLIT, 0, 0, view_of(data, 0, task, totals, key, is_stamped, work)
     cuts.bits[_VARYING, :] = -1
-    while n_drawn < len(pool) and best.score < 0:
-        cuts.bits[_DRAWN, :], n_usable = 0, 0
-        while n_drawn < len(pool) and (n_drawn < n_wanted or not n_usable):
+    while n_drawn < len(pool) and (n_drawn < n_wanted or best.score < 0):
+        n_usable = 0
+        while n_drawn < len(pool) and (n_drawn < n_wanted or not (n_usable or best.score >= 0)):
             column = int64(draw_next(pool, n_drawn, key) if n_wanted < len(pool) else pool[n_drawn])
             group, lane, n_drawn = column // GROUP, column % GROUP, n_drawn + 1
-            if cuts.bits[_VARYING, group] < 0:
-                _survey(group, rows, cut_key, cuts)
+            if one_by_one:
+                view = view_of(data, column, task, totals, key, is_stamped, work)
+                for i in range(view.size):
+                    cuts.by_row[i, lane] = view.ranks[i]
+            if not view.size:
+                continue
+            if one_by_one or cuts.bits[_VARYING, group] < 0:
+                _survey(group, view.rows[view.start : view.start + view.size], cut_key, cuts)
             varies = cuts.bits[_VARYING, group] >> lane & 1
             cuts.bits[_DRAWN, group] |= varies << lane
             n_usable += varies
-            if len(rows) > _CLOSE_RANGE and cuts.spans[column] > 1 and work.sources[column] == column:
+            if n_rows > _CLOSE_RANGE and cuts.spans[column] > 1 and work.sources[column] == column:
                 _cut_by_value(data, column, uniform(cut_key, column), work)
-        for group in range(cuts.bits.shape[1]):
-            if cuts.bits[_DRAWN, group]:
-                trial = _best_in_group(group, rows, totals, min_weight, rules, work)
-                # Without a split, a trial's column may be one of the lanes past the last column.
-                wins_tie = trial.score == best.score >= 0 and cuts.lots[trial.column] > cuts.lots[best.column]
-                best = trial if trial.score > best.score or wins_tie else best
-    for first in range(0, len(rows), LANES):
-        ranks = gather(data.ranks[work.rank_lines[best.column]], work.sample.rows, task.start + first, LANES)
-        store(work.scan.ranks, first, ranks)
-        store(work.scan.keys, first, ranks)
+            if one_by_one:
+                break
+        for drawn in range(group * one_by_one, group + 1 if one_by_one else cuts.bits.shape[1]):
+            if cuts.bits[_DRAWN, drawn]:
+                trial = _best_in_group(drawn, view, n_rows, totals, min_weight, rules, work)
+                best, cuts.bits[_DRAWN, drawn] = trial if _beats(trial, best, cuts) else best, 0
+    write_ranks(data, best.column, task, work)
     return best

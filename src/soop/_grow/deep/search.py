@@ -17,9 +17,10 @@ from soop._grow.deep.criteria import (
 )
 from soop._grow.deep.state import Ranked, Rules, Workspace
 from soop._grow.deep.summary import Totals
+from soop._grow.deep.views import View, is_sparse, open_node, view_of, write_ranks
 from soop._grow.ordering import draw_next
 from soop._runtime.casts import int64
-from soop._runtime.compiler import inline
+from soop._runtime.compiler import inline, step
 from soop._runtime.simd import LANES, convert, load, ramp, running_sum, splat, spread_last, store, where
 from soop._runtime.threads import stop_if_cancelled
 
@@ -59,13 +60,20 @@ def _sum_left_sides(
 
 @inline
 def _score_candidates(
-    keys: Keys, size: int, buckets: Buckets, totals: Totals, min_weight: int, rules: Rules, work: Workspace
+    keys: Keys,
+    view: View,
+    n_rows: int,
+    buckets: Buckets,
+    totals: Totals,
+    min_weight: int,
+    rules: Rules,
+    work: Workspace,
 ) -> float:
-    summary, scan = work.summary, work.scan
+    summary, size, scan = view.summary, view.size, work.scan
     n_candidates = buckets.width << buckets.has_gaps
     _sum_left_sides(keys, summary.weights, 0, size, buckets, scan.cells, scan.left_weights)
     weight = scan.left_weights[n_candidates - 1]
-    first_channel, stop_channel = channels_to_score(totals, rules, summary)
+    first_channel, stop_channel = channels_to_score(totals, rules, work.summary)
     for channel in range(first_channel, stop_channel):
         stop_if_cancelled(work.gate)
         values, start, stop = channel_rows(channel, size, totals, summary)
@@ -73,7 +81,18 @@ def _score_candidates(
         score_channel(scan, n_candidates, weight, scan.left_sums[n_candidates - 1], rules, channel == first_channel)
     if rules.min_leaf_rows > 1:
         _sum_left_sides(keys, summary.ones, 0, size, buckets, scan.cells, scan.left_sums)
-    return finish_scores(n_candidates, weight, size, min_weight, rules, scan)
+    return finish_scores(n_candidates, weight, n_rows, min_weight, rules, scan)
+
+
+@step
+def _on_all_rows(data: Ranked, task: Any, split: Split, size: int, work: Workspace) -> Split:
+    """The same split, with a key for each row instead of for each item of a view of this size."""
+    last_left = 0
+    for i in range(size):
+        if work.scan.keys[split.line, i] <= split.last_key:
+            last_left = max(last_left, work.scan.ranks[split.line, i])
+    write_ranks(data, split.column, task, work)
+    return Split(split.score, split.column, 0, last_left, data.gap, split.gaps_left)
 
 
 @inline
@@ -90,25 +109,24 @@ def find_best_split(
 ) -> Split:
     """Search `n_wanted` random columns of `pool`, and more while none has a split."""
     scan, size, best, line = work.scan, int64(task.size), NO_SPLIT, 0
+    is_stamped, best_size = is_sparse(data) and open_node(data, task, totals, n_wanted, key, work), 0
     for n_drawn in range(len(pool)):
         if n_drawn >= n_wanted and best.score >= 0:
             break
         column = int64(draw_next(pool, n_drawn, key))
-        ranks, keys = data.ranks[work.rank_lines[column]], scan.keys[line]
-        buckets = fill_buckets(
-            ranks, data.gap, work.sample.rows, task.start, size, rules.exact, scan.sorting, scan.ranks[line], keys
-        )
+        view, keys = view_of(data, column, task, totals, key, is_stamped, work), scan.keys[line]
+        if not view.size:
+            continue
+        buckets = fill_buckets(view, size, data.gap, rules.exact, scan.sorting, scan.ranks[line], keys)
         if not buckets.width:
             continue
-        score = _score_candidates(keys, size, buckets, totals, min_weight, rules, work)
+        score = _score_candidates(keys, view, size, buckets, totals, min_weight, rules, work)
         if score > best.score:
             candidate = locate(scan.scores, score)
             with_gaps, width = candidate >= buckets.width, buckets.width
             # A gap that training never met here follows the greater weight.
             left_is_heavier = 2 * scan.left_weights[candidate] >= scan.left_weights[width - 1]
             gaps_left = with_gaps if buckets.has_gaps else left_is_heavier
-            best, line = (
-                Split(np.float64(score), column, line, candidate - with_gaps * width, width, gaps_left),
-                1 - line,
-            )
-    return best
+            best = Split(np.float64(score), column, line, candidate - with_gaps * width, width, gaps_left)
+            line, best_size = 1 - line, view.size
+    return _on_all_rows(data, task, best, best_size, work) if is_sparse(data) and best_size else best

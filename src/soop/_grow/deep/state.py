@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from soop._data.binning import Bins, bin_columns, make_bins
+from soop._data.binning import Bins, Entries, bin_columns, bin_entries, has_few_entries, make_bins
 from soop._data.table import Rows, Table
 from soop._grow.ordering import QUEUED
 from soop._model.trees import UNKNOWN
@@ -55,6 +55,7 @@ class Ranked(NamedTuple):
     targets: Floats
     weights: Floats  # empty if all are 1
     places: Rows  # each row's place before sorting
+    entries: Entries  # in place of `ranks` and `by_row`
 
 
 class Sample(NamedTuple):
@@ -90,7 +91,7 @@ class Scan(NamedTuple):
 class Cuts(NamedTuple):
     """For random cuts: the ranks by row, and for each column its range and its cut in the current node."""
 
-    by_row: NDArray[np.uint16]  # a thread's own copy if there are categories
+    by_row: NDArray[np.uint16]  # a thread's own copy if there are categories; of a sparse table, one group at a time
     bits: Integers  # (3, groups of columns)
     lowest: NDArray[np.int32]
     spans: NDArray[np.int32]
@@ -107,12 +108,24 @@ class LevelScratch(NamedTuple):
     order: NDArray[np.int32]  # (3, codes)
 
 
+class Condensed(NamedTuple):
+    """For a sparse table: the current node, and one of its columns without the repeated zeros."""
+
+    places: NDArray[np.int32]  # for each row, where it last was within a node
+    stamps: Integers  # for each column, the key of the last small node in which it had an entry
+    run_sums: Integers  # (runs, 2): the integer weight and deviation
+    rows: Rows  # 0, 1, 2...
+    ranks: NDArray[Any]
+    summary: Summary
+
+
 class Workspace(NamedTuple):
     sample: Sample
     spare: Sample
     summary: Summary
     scan: Scan
     random_cuts: Cuts
+    condensed: Condensed
     levels: LevelScratch
     bag: NDArray[np.uint16]
     column_bag: NDArray[np.uint16]
@@ -156,14 +169,17 @@ def rank_table(
     max_bins = len(rows) if rules.exact else min(max(len(rows) // 8, 4095), UNKNOWN - 1)
     dtype, gap = (np.uint32, 2**31 - 1) if rules.exact else (np.uint16, UNKNOWN)
     bins = make_bins(table, numeric, rows, max_bins, True, n_threads)
-    ranks = np.empty((table.n_columns + (n_threads - 1) * len(categories), len(rows)), dtype)
-    bin_columns(table, numeric, sorted_rows, bins, np.full(table.n_columns, gap, np.int64), ranks, n_threads)
-    by_row = aligned_zeros((len(rows), -(-table.n_columns // GROUP) * GROUP * rules.random_cuts), np.uint16)
+    gaps = np.full(table.n_columns, gap, np.int64)
+    entries = bin_entries(table, sorted_rows, bins, gaps) if has_few_entries(table) else Entries()
+    n_dense = table.n_columns - len(entries.zero_bins)
+    ranks = np.empty((n_dense + (n_threads - 1) * len(categories), len(rows)), dtype)
+    bin_columns(table, numeric[:n_dense], sorted_rows, bins, gaps, ranks, n_threads)
+    by_row = aligned_zeros((len(rows), -(-max(n_dense, 1) // GROUP) * GROUP * rules.random_cuts), np.uint16)
 
     def transpose(start: int, stop: int) -> None:
         by_row[start:stop, : table.n_columns] = ranks[: table.n_columns, start:stop].T
 
-    if rules.random_cuts:
+    if rules.random_cuts and n_dense:
         run_on_ranges(transpose, len(rows), n_threads, longest=max(256, 200_000 // table.n_columns))
     return Ranked(
         ranks,
@@ -177,12 +193,36 @@ def rank_table(
         targets[places].astype(np.float64, copy=False),
         np.empty(0) if weights is None else weights[places],
         places,
+        entries,
     )
 
 
-def _new_cuts(data: Ranked) -> Cuts:
-    by_row, width = data.by_row.copy() if len(data.categories) else data.by_row, data.by_row.shape[1]
-    return Cuts(by_row, np.zeros((3, width // GROUP), np.int64), *aligned_zeros((5, width), np.int32))
+def _new_cuts(data: Ranked, rules: Rules) -> Cuts:
+    is_shared = not (len(data.categories) or len(data.entries.zero_bins))
+    by_row, n_groups = (
+        data.by_row if is_shared else data.by_row.copy(),
+        -(-len(data.bins.exact) // GROUP) * rules.random_cuts,
+    )
+    return Cuts(by_row, np.zeros((3, n_groups), np.int64), *aligned_zeros((5, n_groups * GROUP), np.int32))
+
+
+def _new_summary(size: int, n_ones: int, rules: Rules) -> Summary:
+    integer = np.int64 if rules.exact else np.int32
+    runs = np.zeros(rules.n_classes + 2, np.int64), np.zeros(rules.n_classes + 1)
+    return Summary(aligned_zeros(size, integer), aligned_zeros(size, integer), np.ones(n_ones, integer), *runs)
+
+
+def _new_condensed(data: Ranked, rules: Rules, padded: int) -> Condensed:
+    n_columns = len(data.entries.zero_bins)
+    size = padded if n_columns else 0
+    return Condensed(
+        np.zeros(size, np.int32),
+        np.zeros(n_columns, np.int64),
+        np.zeros((rules.n_classes + 1, 2), np.int64),
+        np.arange(size, dtype=np.uint32),
+        np.zeros(size, data.ranks.dtype),
+        _new_summary(size, size, rules),
+    )
 
 
 def new_workspace(data: Ranked, rules: Rules, thread: int, gate: Gate) -> Workspace:
@@ -198,13 +238,7 @@ def new_workspace(data: Ranked, rules: Rules, thread: int, gate: Gate) -> Worksp
     return Workspace(
         sample,
         spare,
-        Summary(
-            aligned_zeros(padded, integer),
-            aligned_zeros(padded, integer),
-            np.ones(padded if rules.min_leaf_rows > 1 else 0, integer),
-            np.zeros(rules.n_classes + 2, np.int64),
-            np.zeros(rules.n_classes + 1),
-        ),
+        _new_summary(padded, padded if rules.min_leaf_rows > 1 else 0, rules),
         Scan(
             aligned_zeros((2, padded), np.int32),
             aligned_zeros((2, padded), np.int32),
@@ -214,7 +248,8 @@ def new_workspace(data: Ranked, rules: Rules, thread: int, gate: Gate) -> Worksp
             aligned_zeros(n_candidates, real),
             np.empty((3, max(padded, 256) if rules.exact else 0), np.int64),
         ),
-        _new_cuts(data),
+        _new_cuts(data, rules),
+        _new_condensed(data, rules, padded),
         LevelScratch(
             np.zeros((n_codes, 4)),
             np.zeros(n_codes),

@@ -11,6 +11,7 @@ from soop._grow.shallow.crowded import group_crowded
 from soop._grow.shallow.evaluate import N_FREE_SLOTS, N_QUEUED, Growth, evaluate, may_split
 from soop._grow.shallow.sampling import RowSample, list_rows
 from soop._grow.shallow.search import Terms, newton_step
+from soop._grow.shallow.sparse import spread_column
 from soop._grow.shallow.state import LEVELS, MOST_BINS, NUMBER, Binned, Duties, Member, Rules, Team
 from soop._grow.shallow.statistics import Scales
 from soop._model.trees import UNKNOWN, Trees, add_recoding, begin_tree, set_facts, set_leaf, set_split
@@ -26,7 +27,9 @@ def _level_goes_left(split: Any, level: int) -> int:
 @step
 def _part_rows(data: Binned, split: Any, start: int, size: int, member: Member) -> int:
     """Bring first the rows of a range that go left, and return their number."""
-    column, n_bins = data.by_column[split.column], data.n_bins[split.column]
+    if not len(data.by_column):
+        spread_column(data, split.column, member.row_bins)
+    column, n_bins = data.by_column[split.column] if len(data.by_column) else member.row_bins, data.n_bins[split.column]
     if data.kinds[split.column] == LEVELS:
         for level in range(n_bins):
             member.bin_sides[LANES + level] = _level_goes_left(split, level)
@@ -189,6 +192,7 @@ def grow_tree(
         rules.l2 * scales.hessian,
         scales.mean_square,
         len(rules.monotone) > 0,
+        not (len(rules.monotone) or rules.random_cuts),
     )
     growth, is_writer = Growth(data, rules, terms, team, duties, member, key), duties.rank == 0
     group_crowded(data, team, duties, member, scales, sample)

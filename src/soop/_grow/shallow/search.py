@@ -24,6 +24,7 @@ class Terms(NamedTuple):
     l2: float
     mean_square: float
     is_constrained: bool
+    is_plain: bool  # whether every cut is tried, and gains by the plain formula
 
 
 class Sums(NamedTuple):
@@ -214,7 +215,7 @@ def _write_gains_by_chance(n_levels: int, total: Sums, terms: Terms, out: Floats
 def search_column(
     data: Binned,
     column: int,
-    histogram: Integers,
+    cells: Integers,
     terms: Terms,
     leaf: Any,
     direction: int,
@@ -224,8 +225,7 @@ def search_column(
 ) -> None:
     """Put the column's best split in `found`, if it gains more than what is there. Unless `lot` is negative, it picks
     the one cut of a number that is tried."""
-    cells, n_bins = histogram[2 * data.cell_starts[column] :], data.n_bins[column]
-    total = Sums(found.gradient, found.hessian, found.rows)
+    n_bins, total = data.n_bins[column], Sums(found.gradient, found.hessian, found.rows)
     unsplit = _benefit(total, newton_step(total.gradient, total.hessian, terms.l2, leaf), terms.l2)
     unsplit += 1e-12 * abs(unsplit)  # rounding is no gain
     has_levels = data.kinds[column] == LEVELS

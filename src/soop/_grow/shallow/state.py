@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from soop._data.binning import Bins, bin_columns, make_bins
+from soop._data.binning import Bins, Entries, bin_columns, bin_entries, has_few_entries, make_bins
 from soop._data.table import Rows, Table
 from soop._grow.ordering import QUEUED
 from soop._runtime.compiler import kernel
@@ -46,13 +46,28 @@ FOUND = np.dtype(
 LEAF = np.dtype(
     [
         (name, "i8")
-        for name in ("node", "depth", "slot", "start", "size", "rest_start", "rest_size", "sibling", "direction")
+        for name in (
+            "node",
+            "depth",
+            "slot",
+            "start",
+            "size",
+            "rest_start",
+            "rest_size",
+            "sibling",
+            "direction",
+            "line",
+        )
     ]
     + [(name, "f8") for name in ("lowest", "highest", "step", "share", "mean", "middle")],
     align=True,
 )
 """A leaf's ranges of sampled and other rows, the slot of its histogram, and its step with the bounds on it.
-It was made as the right side of a split of leaf `sibling`, with `share` of the hessian and a monotone `direction`."""
+It was made as the right side of a split of leaf `sibling`, with `share` of the hessian and a monotone `direction`.
+The larger child of a split carries on its parent's `line`."""
+MEMO = np.dtype([("line", "i8")] + [(name, "f8") for name in ("gain", "mean", "sizes", "hessian")], align=True)
+"""The last search of a sparse column: the leaf's line, the gain, the leaf's mean gradient, and the sums of the entries'
+absolute gradients and of their hessians."""
 
 
 class Rules(NamedTuple):
@@ -82,6 +97,7 @@ class Binned(NamedTuple):
     codes: NDArray[np.int32]  # (crowded columns, rows)
     partners: Integers  # for each crowded column; changes as trees grow, like the next
     has_stood_out: NDArray[np.bool_]  # (crowded columns, codes)
+    entries: Entries  # in place of `by_column` and `by_row`, which then have no columns
 
 
 class Team(NamedTuple):
@@ -126,6 +142,11 @@ class Member(NamedTuple):
     level_order: NDArray[np.int32]
     bin_sides: NDArray[np.uint8]
     recodings: Integers  # for each column: the current tree's recoding of it, if it is crowded and in use
+    row_cells: Integers  # for a sparse table, like the rest
+    row_bins: NDArray[np.uint8]
+    entry_counts: NDArray[np.int32]
+    memos: Records
+    trial: Records
 
 
 @kernel
@@ -149,11 +170,12 @@ def bin_table(table: Table, n_codes: Integers, rows: Rows, max_bins: int, seed: 
         sample = rows[uniforms(seed, Stream.BIN_SAMPLE, len(rows)) < size / len(rows)]
     bins = make_bins(table, numeric, sample, max_bins, False, n_threads)
     n_bins = np.where(kinds == NUMBER, bins.edges.counts + 1, np.minimum(n_codes - 1, MOST_BINS))
-    by_column = np.zeros((table.n_columns, len(rows)), np.uint8)
-    bin_columns(table, numeric, rows, bins, n_bins, by_column, n_threads)
+    entries = bin_entries(table, rows, bins, n_bins) if has_few_entries(table) else Entries()
+    by_column = np.zeros((table.n_columns - len(entries.zero_bins), len(rows)), np.uint8)
+    bin_columns(table, numeric[: len(by_column)], rows, bins, n_bins, by_column, n_threads)
     for column in levels.tolist():
         by_column[column] = table.take_codes(np.array([column]), rows)[0]
-    words = aligned_zeros((len(rows), -(-table.n_columns // COLUMNS_A_WORD)), np.uint32)
+    words = aligned_zeros((len(rows), -(-len(by_column) // COLUMNS_A_WORD)), np.uint32)
     run_on_ranges(lambda start, stop: _transpose(by_column, start, stop, words), len(rows), n_threads, 1 << 20)
     cell_starts = np.cumsum([0, *(n_bins // SCANNED_AT_ONCE + 1) * SCANNED_AT_ONCE], dtype=np.int64)
     codes = table.take_codes(crowded, rows)
@@ -169,6 +191,7 @@ def bin_table(table: Table, n_codes: Integers, rows: Rows, max_bins: int, seed: 
         codes,
         np.zeros_like(crowded),
         np.zeros((len(crowded), n_codes[crowded].max(initial=0)), bool),
+        entries,
     )
 
 
@@ -194,11 +217,13 @@ def _column_ranges(data: Binned, n_members: int, whole_words: bool) -> list[int]
 
 def _new_member(data: Binned, rules: Rules, team: Team, rank: int) -> Member:
     n_columns, n_codes = len(data.kinds), max(int(data.n_codes.max()), MOST_BINS) + 2 * LANES
+    n_sparse = len(data.entries.zero_bins)
+    n_rows = len(data.by_row) if n_sparse else 0
     return Member(
         rows=team.rows[rank],
         spare=np.zeros(team.rows.shape[1], np.uint32),
         sides=np.empty(team.rows.shape[1] // LANES, np.uint16),
-        tallies=aligned_zeros(min(data.by_row.shape[1], WORDS_A_PANEL * COLUMNS_A_WORD) * TALLY_STRIDE, np.int64),
+        tallies=aligned_zeros(min(data.by_row.shape[1] or 1, WORDS_A_PANEL * COLUMNS_A_WORD) * TALLY_STRIDE, np.int64),
         leaves=team.leaves[rank],
         splits=np.zeros(rules.max_leaves, FOUND),
         queue=np.zeros(rules.max_leaves, QUEUED),
@@ -211,6 +236,11 @@ def _new_member(data: Binned, rules: Rules, team: Team, rank: int) -> Member:
         level_order=np.zeros((3, MOST_BINS + 2 * LANES), np.int32),
         bin_sides=np.zeros(MOST_BINS + 1 + LANES, np.uint8),
         recodings=np.zeros(n_columns, np.int64),
+        row_cells=aligned_zeros(2 * n_rows, np.int64),
+        row_bins=np.zeros(n_rows, np.uint8),
+        entry_counts=np.zeros(n_sparse, np.int32),
+        memos=np.zeros(n_sparse, MEMO),
+        trial=np.zeros(1, FOUND),
     )
 
 
@@ -218,8 +248,8 @@ def new_team(
     data: Binned, rules: Rules, gate: Gate, n_members: int, by_rows: bool
 ) -> list[tuple[Team, Duties, Member]]:
     """The arguments of each thread of a team. They divide the rows or the columns; the trees are the same."""
-    n_rows, n_lanes = len(data.by_row), 2 * int(data.cell_starts[-1])
-    by_rows = by_rows and n_members > 1
+    n_rows, n_lanes = len(data.by_row), 2 * int(data.cell_starts[-1]) if len(data.by_column) else 2
+    by_rows = by_rows and n_members > 1 and len(data.by_column) > 0
     n_slots = 1 + min(rules.max_leaves, max(2, _HISTOGRAM_BYTES // (8 * n_lanes)))
     team = Team(
         gate,
