@@ -1,6 +1,7 @@
 """Ensemble learning for tables, as they are."""
 
 import importlib
+import re
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -97,7 +98,8 @@ if not TYPE_CHECKING:  # or a type checker would accept any name
             if name in names:
                 globals()[name] = getattr(importlib.import_module(f"soop.{module}"), name)
                 return globals()[name]
-        raise AttributeError(f"module 'soop' has no attribute {name!r}")
+        ours = re.sub("^(HistGradientBoosting|LGBM|XGB|CatBoost)", "GradientBoosting", name)
+        raise AttributeError(f"module 'soop' has no attribute {name!r}" + f". Use soop.{ours}." * (ours in __all__))
 
 
 def __dir__() -> list[str]:

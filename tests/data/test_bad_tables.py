@@ -26,7 +26,7 @@ UNREADABLE = {
     "a path": ("table.csv", "X must be a data frame.* not str"),
     "dicts": ([{"x": 1}, {"x": 2}], "X must be a data frame.* not a list of dicts"),
     "lazy": (pl.LazyFrame({"x": [1, 2]}), "X is a lazy frame. Collect"),
-    "sparse": (scipy.sparse.eye(2), "X is sparse.* Pass X.toarray"),
+    "sparse": (scipy.sparse.coo_array(np.ones(2)), "A sparse X must have two dimensions"),
     "complex": (pd.DataFrame({"x": [1j, 2j]}), "column 'x' is complex. Pass"),
     "months": (np.array([[1], [2]], "m8[M]"), "column 0 counts months.* Pass"),
     "pandas lists": (pd.DataFrame({"x": [[1], [2]]}), "column 'x' holds .*list.* Spread"),

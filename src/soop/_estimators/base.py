@@ -23,6 +23,7 @@ from soop._data.targets import (
     read_truth,
     read_weights,
 )
+from soop._estimators.equivalents import advice
 from soop._estimators.parameters import Parameter, check_coverage, check_parameters, draw_seed
 from soop._estimators.saving import save_estimator
 from soop._explain.conformal import Calibration, calibrate_intervals, calibrate_sets, intervals, sets
@@ -115,6 +116,15 @@ class Estimator(BaseEstimator):
         for name, value in arguments.items():
             if name not in ("self", "__class__"):
                 setattr(self, name, value)
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Change parameters, also those of a member as `name__parameter`."""
+        own = self.get_params()
+        for name in parameters:
+            if name not in own and "__" not in name:
+                remedy = advice(name, type(self), list(self.get_params(deep=False)))
+                raise ValueError(f"Invalid parameter {name!r} for {type(self).__name__}. {remedy}")
+        return super().set_params(**parameters)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

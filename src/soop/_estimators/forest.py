@@ -23,7 +23,7 @@ _AUTOMATIC = {
     ),
     "max_features": PARAMETERS["max_features"].or_auto(
         "is chosen by pilot forests. Given `n_estimators`, it is the square root of the columns for classes, and for "
-        "numbers a third of them, but at least 10."
+        "numbers a third of them, from 10 up to ten times that root."
     ),
     "min_samples_leaf": PARAMETERS["min_samples_leaf"].or_auto("is chosen by pilot forests; given `n_estimators`, 1."),
 }
@@ -67,7 +67,7 @@ class Forest(Bagged):
 
     def _rules(self, tree: DecisionTree, training: TrainingSet, bagging: Bagging) -> Rules:
         n_columns = bagging.n_columns
-        usual = math.isqrt(n_columns) if training.n_classes else max(n_columns // 3, 10)
+        usual = math.isqrt(n_columns) if training.n_classes else max(min(n_columns // 3, math.isqrt(100 * n_columns)), 10)
         rules = super()._rules(self._tree(usual), training, bagging)
         tunes_columns, tunes_leaves = self.max_features == "auto", self.min_samples_leaf == "auto"
         if self.n_estimators != "auto" or not (tunes_columns or tunes_leaves):

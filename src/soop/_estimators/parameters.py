@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from soop._estimators.equivalents import naming_equivalents
 from soop._grow.bags import MOST_DRAWS_A_ROW
 
 Class = TypeVar("Class", bound=type)
@@ -256,6 +257,7 @@ def with_parameters(**own: Parameter) -> Callable[[Class], Class]:
     def decorate(estimator: Any) -> Any:
         arguments = inspect.signature(estimator).parameters
         estimator._parameters = {name: own.get(name) or PARAMETERS[name] for name in arguments}
+        estimator.__init__, estimator.fit = map(naming_equivalents, (estimator.__init__, estimator.fit))
         ESTIMATORS[estimator.__name__] = estimator
         lines = [inspect.cleandoc(estimator.__doc__ or ""), "", "Parameters", "----------"]
         for name, parameter in estimator._parameters.items():

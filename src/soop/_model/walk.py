@@ -257,7 +257,7 @@ class Walker:
 
     def run(self, table: Table, start: int, stop: int, results: Results) -> None:
         is_sparse = isinstance(table, SparseTable)
-        n_rows = min(stop - start, _MOST_ROWS, max(_FEWEST_ROWS, (500_000 << 3 * is_sparse) // self._n_sources))
+        n_rows = min(stop - start, _MOST_ROWS, max(_FEWEST_ROWS, (500_000 << 2 * is_sparse) // self._n_sources))
         block, span = new_block(self._n_sources, n_rows, n_rows), (start, stop, n_rows)
         if isinstance(table, SparseTable):
             block, unread = (
