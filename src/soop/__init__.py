@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         RandomForestRegressor,
     )
     from soop._estimators.loading import load
+    from soop._estimators.ranker import GradientBoostingRanker
     from soop._estimators.stacking import StackingClassifier, StackingRegressor
     from soop._estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
     from soop._estimators.voting import VotingClassifier, VotingRegressor
@@ -40,6 +41,7 @@ __all__ = [
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
     "GradientBoostingClassifier",
+    "GradientBoostingRanker",
     "GradientBoostingRegressor",
     "ModelFileError",
     "RandomForestClassifier",
@@ -74,6 +76,7 @@ _MODULES = {
         "RandomForestRegressor",
     ],
     "_estimators.loading": ["load"],
+    "_estimators.ranker": ["GradientBoostingRanker"],
     "_estimators.stacking": ["StackingClassifier", "StackingRegressor"],
     "_estimators.tree": ["DecisionTreeClassifier", "DecisionTreeRegressor"],
     "_estimators.voting": ["VotingClassifier", "VotingRegressor"],

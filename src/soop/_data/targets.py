@@ -144,12 +144,12 @@ def find_gaps(y: Any, n_rows: int) -> NDArray[np.bool_]:
     return _gaps_in(_read_vector(y, "y", n_rows))
 
 
-def read_groups(groups: Any, n_rows: int) -> Codes | None:
+def read_groups(groups: Any, n_rows: int, argument: str = "groups") -> Codes | None:
     """For each row, a number that it shares with just the rows of its group."""
     if groups is None:
         return None
-    values = _read_vector(groups, "groups", n_rows)
-    _refuse_rows(_gaps_in(values), "groups", "NaN or None")
+    values = _read_vector(groups, argument, n_rows)
+    _refuse_rows(_gaps_in(values), argument, "NaN or None")
     return np.unique(values.codes if isinstance(values, Levels) else values.values, return_inverse=True)[1].astype(
         np.int32
     )

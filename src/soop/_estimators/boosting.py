@@ -23,7 +23,7 @@ from soop._model.model import Model
 from soop._model.trees import join_trees, scale_leaves
 
 _SAVED_FUNCTION = one_of("custom")._replace(description="'custom' as loaded from a file")
-_AUTOMATIC = {
+AUTOMATIC = {
     name: PARAMETERS[name].or_auto("goes by the table's shape; see `n_estimators`.") for name in Settings._fields
 } | {
     "n_estimators": PARAMETERS["n_estimators"].or_auto(
@@ -118,7 +118,7 @@ class GradientBoosting(Estimator):
 
 
 @with_parameters(
-    loss=PARAMETERS["loss"].narrowed(one_of("log_loss", "exponential"), CALLABLE, _SAVED_FUNCTION), **_AUTOMATIC
+    loss=PARAMETERS["loss"].narrowed(one_of("log_loss", "exponential"), CALLABLE, _SAVED_FUNCTION), **AUTOMATIC
 )
 class GradientBoostingClassifier(GradientBoosting, Classifier):
     """A sum of small trees, each a Newton step on the loss. More than two classes take a tree each in a round."""
@@ -190,7 +190,7 @@ class GradientBoostingClassifier(GradientBoosting, Classifier):
 _REGRESSION_LOSSES = one_of("squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie")
 
 
-@with_parameters(loss=PARAMETERS["loss"].narrowed(_REGRESSION_LOSSES, CALLABLE, _SAVED_FUNCTION), **_AUTOMATIC)
+@with_parameters(loss=PARAMETERS["loss"].narrowed(_REGRESSION_LOSSES, CALLABLE, _SAVED_FUNCTION), **AUTOMATIC)
 class GradientBoostingRegressor(GradientBoosting, Regressor):
     """A sum of small trees, each fitted to the residuals of those before it."""
 

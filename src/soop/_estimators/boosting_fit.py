@@ -44,13 +44,16 @@ class BoostingFit:
         self._initial = read_initial(init_score, "init_score", given.source.n_rows, self._loss.n_outputs)
         n_rows, n_columns = len(given.rows), given.source.n_columns
         is_asked_for = estimator.n_iter_no_change is not None or extra.X is not None
-        may_tune = estimator.n_estimators == "auto" and (n_rows >= FEWEST_ROWS_TO_TUNE or extra.X is not None)
+        may_tune = estimator.n_estimators == "auto" and (self._can_spare_rows() or extra.X is not None)
         self._stops = is_asked_for or may_tune if estimator.early_stopping == "auto" else bool(estimator.early_stopping)
         self._tunes = may_tune and self._stops
         recipe = (
             tuned_recipe(n_rows, n_columns, self._loss.n_outputs) if self._tunes else plain_recipe(n_rows, n_columns)
         )
         self._recipe = self._overrule(recipe)
+
+    def _can_spare_rows(self) -> bool:
+        return len(self._given.rows) >= FEWEST_ROWS_TO_TUNE
 
     def _check_stopping(self, has_initial: bool) -> None:
         estimator, extra = self._estimator, self._extra

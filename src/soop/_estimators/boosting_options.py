@@ -16,6 +16,7 @@ from soop._fit.curves import Metric
 from soop._fit.training_set import TrainingSet
 from soop._loss.custom import Custom
 from soop._loss.losses import Exponential, Huber, LogLoss, Loss, Quantiles, SquaredError, Tweedie
+from soop._loss.ranking import Ranking
 
 
 def quantile_levels(estimator: Any) -> list[float]:
@@ -33,6 +34,8 @@ def choose_loss(estimator: Any, n_classes: int) -> Loss:
         return Custom(name, n_classes)
     if name == "custom":
         raise ValueError("A model file does not hold a loss function. Give it again with set_params(loss=...).")
+    if name == "ndcg":
+        return Ranking(int(estimator.ndcg_at))
     if name == "exponential" and n_classes > 2:
         raise ValueError(f"loss='exponential' needs two classes, but y has {n_classes}. Use loss='log_loss'.")
     if n_classes:

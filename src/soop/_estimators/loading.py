@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
-from soop._estimators import adaboost, bagging, boosting, forest, stacking, voting  # noqa: F401 (they fill ESTIMATORS)
+from soop._estimators import adaboost, bagging, boosting, forest, ranker, stacking, voting  # noqa: F401 (fill ESTIMATORS)
 from soop._estimators.base import FINGERPRINTS, Classifier, Estimator, Fitted
 from soop._estimators.notes import read_notes
 from soop._estimators.parameters import ESTIMATORS, check_parameters

@@ -175,6 +175,7 @@ PARAMETERS = {
         NONZERO,
         NONE,
     ),
+    "ndcg_at": Parameter("How many of the first rows of each query count towards NDCG.", integer(1)),
     "oob_score": Parameter(
         "Whether to score each row by the members that left it out: by accuracy, R², or a function of the true and "
         "predicted targets. 'auto' does if rows are left out.",

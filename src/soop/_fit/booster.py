@@ -8,14 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from soop._fit.rounds import N_SUMS, Post, Rounds, run_rounds
+from soop._fit.rounds import ALL, N_SUMS, Post, Rounds, run_rounds
 from soop._fit.training_set import TrainingSet
 from soop._grow.shallow.state import COLUMNS_A_WORD, LEVELS, Binned, Duties, Member, Rules, Team, new_team
 from soop._loss.custom import Custom
-from soop._loss.formulas import HUBER, QUANTILE
+from soop._loss.formulas import GIVEN, HUBER, QUANTILE
 from soop._loss.line_search import room_for_residuals
 from soop._loss.losses import Loss
 from soop._loss.problem import BLOCK
+from soop._loss.ranking import Ranking
 from soop._model.trees import Trees, join_trees, room_for_trees, take_trees
 from soop._runtime.memory import aligned_zeros
 from soop._runtime.threads import new_gate, run_threads
@@ -87,7 +88,7 @@ class Booster:
         n_positions = n_splits * most_codes + int(data.n_codes[data.crowded].sum())
         self._room = (2 * n_splits + 1, n_splits, n_positions, 0)
         n_bytes = loss.n_outputs * (72 * n_splits + 2 * n_positions + 64)
-        self.most_rounds_at_once = 1 if isinstance(loss, Custom) else max(1, _MOST_BYTES_A_BATCH // n_bytes)
+        self.most_rounds_at_once = 1 if loss.formula == GIVEN else max(1, _MOST_BYTES_A_BATCH // n_bytes)
 
     @property
     def scores(self) -> Floats:
@@ -147,4 +148,14 @@ class Booster:
         if n_teams > 1:
             numbers = [(np.arange(n_growing)[:, None] * n_outputs + outputs).ravel() for outputs in outputs_of]
             trees = take_trees(trees, np.argsort(np.concatenate(numbers)))
-        return trees, rounds.sums.sum(axis=2)
+        sums = rounds.sums.sum(axis=2)
+        if isinstance(self._loss, Ranking):
+            sums[0, ALL] = self._rank(self._loss)
+        return trees, sums
+
+    def _rank(self, loss: Ranking) -> float:
+        """Ready the next round, and return the training loss as if it were a sum over rows."""
+        is_trained = self._units >= 0 if len(self._units) else np.ones(self.scores.shape[1], bool)
+        weights = self._outcomes.weights
+        weight = np.count_nonzero(is_trained) if weights is None else weights.sum(where=is_trained)
+        return float(weight) * loss.after_round(self.scores, is_trained, self._most_threads, self._problem.given)

@@ -9,8 +9,9 @@ from soop._fit.booster import Booster
 from soop._fit.committee import Committee
 from soop._fit.rounds import ALL, HELD_OUT, LEFT_OUT, LEFT_OUT_NEXT, LEFT_OUT_WEIGHT
 from soop._fit.training_set import TrainingSet
-from soop._loss.custom import Custom
+from soop._loss.formulas import GIVEN
 from soop._loss.losses import Loss, Units
+from soop._loss.ranking import Ranking
 from soop._model.links import apply_link
 from soop._model.model import Model
 from soop._model.trees import Trees, count_trees
@@ -50,7 +51,7 @@ class Curves:
 
     def _record_validation(self, scores: Floats) -> None:
         assert self._validation and self._outcomes
-        self._lists["validation"].append(self._outcomes.mean(self._loss.of_rows(self._outcomes, scores.T)))
+        self._lists["validation"].append(self._loss.of_validation(self._outcomes, scores.T))
         if self._metric:
             self._lists["validation metric"].append(self._rate(scores, self._validation))
 
@@ -76,7 +77,7 @@ class Curves:
         if isinstance(crew, Booster):
             if self._validation:
                 self._walk_validation(trees, crew.start)
-        elif self._metric or isinstance(self._loss, Custom):
+        elif self._metric or self._loss.formula == GIVEN:
             self._record_validation(crew.held_scores())
         else:
             self._lists["validation"] += sums[:, HELD_OUT].tolist()
@@ -93,7 +94,7 @@ class Curves:
         """Whether these rounds leave over twice the training loss that the constant does, rounding aside."""
         losses = self._lists["train"]
         last_two = losses[n_rounds - 1 : n_rounds + 1]  # clipped steps can swing to and fro
-        return not np.max(last_two) <= 2 * losses[0] + 1e-9
+        return not (isinstance(self._loss, Ranking) or np.max(last_two) <= 2 * losses[0] + 1e-9)
 
     def finish(self) -> dict[str, Floats]:
         with np.errstate(over="ignore", invalid="ignore"):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-FEWEST_ROWS_TO_TUNE = 20
+FEWEST_ROWS_TO_TUNE = FEWEST_QUERIES_TO_TUNE = 20
 
 
 class Settings(NamedTuple):
@@ -65,3 +65,10 @@ def tuned_recipe(n_rows: int, n_columns: int, n_outputs: int) -> Recipe:
         ),  # for sharp edges
     )
     return Recipe(candidates, folds, int(np.clip(30_000 // n_outputs, 500, 3000)))
+
+
+def ranking_recipe(recipe: Recipe, n_queries: int) -> Recipe:
+    """NDCG is as noisy as its queries are few, however many rows they have, so more are held out."""
+    if recipe.folds.n_folds > 1:
+        return recipe
+    return recipe._replace(folds=Folds(4 if n_queries < 250 else 1, 2, float(np.clip(2000 / n_queries, 0.05, 0.2))))

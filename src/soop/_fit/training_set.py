@@ -27,7 +27,7 @@ class TrainingSet(NamedTuple):
 
     @property
     def outcomes(self) -> Outcomes:
-        return Outcomes(self.targets, self.weights, self.initial)
+        return Outcomes(self.targets, self.weights, self.initial, self.groups)
 
     @property
     def labels(self) -> NDArray[np.int32] | None:

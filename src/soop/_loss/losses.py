@@ -22,6 +22,7 @@ class Outcomes(NamedTuple):
     targets: NDArray[Any]
     weights: Floats | None
     initial: Floats | None
+    groups: NDArray[np.int32] | None = None  # the queries, in ranking
 
     def mean(self, values: Floats) -> float:
         return float(np.average(values, weights=self.weights))
@@ -46,11 +47,12 @@ class Units(NamedTuple):
     hessian: float = 1.0
 
     def convert(self, outcomes: Outcomes) -> Outcomes:
-        targets, weights, initial = outcomes
+        targets, weights, initial, groups = outcomes
         return Outcomes(
             targets if self.target == 1 else targets / self.target,
             weights,
             None if initial is None else initial / self.score,
+            groups,
         )
 
 
@@ -96,6 +98,10 @@ class Loss(ABC):
         losses = np.empty(scores.shape[1])
         write_all_losses(self.problem(outcomes, np.ascontiguousarray(scores)), losses)
         return losses
+
+    def of_validation(self, outcomes: Outcomes, scores: Floats) -> float:
+        """The mean loss of some rows, which must be the same in every call."""
+        return outcomes.mean(self.of_rows(outcomes, scores))
 
     def _baselines(self, targets: NDArray[Any]) -> Floats:
         return np.empty(0)
@@ -156,12 +162,12 @@ class Quantiles(Loss):
         return super().of_rows(outcomes, np.sort(scores, axis=0) if self.n_outputs > 1 else scores)
 
 
-class _Curved(Loss):
+class Curved(Loss):
     # Where the hessian vanishes, as for probabilities near 0 or 1, a bare Newton step overshoots without bound.
     min_leaf_hessian, max_leaf_value = 1e-3, 3.0
 
 
-class Tweedie(_Curved):
+class Tweedie(Curved):
     """Poisson at power 1 and gamma at power 2."""
 
     formula, link = formulas.TWEEDIE, "exponential"
@@ -210,7 +216,7 @@ def _log_shares(outcomes: Outcomes, weights: Floats | None, n_classes: int) -> F
     return np.log(np.maximum(totals / totals.sum(), 1e-15))
 
 
-class LogLoss(_Curved):
+class LogLoss(Curved):
     def __init__(self, n_classes: int) -> None:
         self._n_classes = n_classes
         self.formula, self.link = (formulas.LOGISTIC, "logistic") if n_classes == 2 else (formulas.SOFTMAX, "softmax")
@@ -235,7 +241,7 @@ class LogLoss(_Curved):
         return constant
 
 
-class Exponential(_Curved):
+class Exponential(Curved):
     formula, link = formulas.EXPONENTIAL, "double logistic"
 
     def begin(self, outcomes: Outcomes) -> Floats:

@@ -22,6 +22,7 @@ class Stream(IntEnum):
     RESIDUAL_SAMPLE = 8
     PILOT = 9
     CALIBRATION = 10
+    TIES = 11
 
 
 @inline
