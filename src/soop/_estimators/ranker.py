@@ -27,6 +27,7 @@ from soop._loss.ranking import Queries, check_relevance
 class GradientBoostingRanker(GradientBoosting):
     """LambdaMART: a sum of small trees, whose scores put the most relevant rows of each query first."""
 
+    ndcg_at: int
     loss, scoring = "ndcg", None  # fixed, so not parameters
     __metadata_request__fit: ClassVar = {"qid": True}
     __metadata_request__score: ClassVar = {"qid": True}
@@ -57,8 +58,6 @@ class GradientBoostingRanker(GradientBoosting):
         verbose: bool | int | None = None,
     ) -> None:
         self._keep_arguments(locals())
-
-    ndcg_at: int
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -109,6 +108,6 @@ class GradientBoostingRanker(GradientBoosting):
         return Queries(outcomes, int(self.ndcg_at)).mean_ndcg(scores[rows], self.n_jobs)
 
 
-def refuse_ranker(model: Any, what: str, remedy: str = "Use its score(X, y, qid=...) instead.") -> None:
+def refuse_ranker(model: Any, what: str, remedy: str = "In Python, use its score(X, y, qid=...).") -> None:
     if isinstance(model, GradientBoostingRanker):
         raise ValueError(f"A ranker has no {what}, because its scores only order the rows of a query. {remedy}")

@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from soop._estimators.boosting_options import quantile_levels
 from soop._estimators.parameters import check_argument, check_coverage, integer
+from soop._estimators.ranker import refuse_ranker
 from soop._files.batches import read_batches
 from soop._files.names import made_unique
 from soop._files.writing import write_batches
@@ -76,6 +77,8 @@ def _reasons_in_parts(model: Any, X: pl.DataFrame, count: int, progress: Any) ->
 
 def _check_request(model: Any, probabilities: bool, interval: float | None, reasons: int) -> None:
     check_argument("reasons", reasons, integer(0))
+    if probabilities or interval is not None:
+        refuse_ranker(model, "probabilities or intervals", "Leave --probabilities and --interval out.")
     if probabilities and model._fitted.classes is None:
         raise ValueError("This model predicts numbers, so it has no probabilities. For a range, pass --interval 0.9.")
     if probabilities and not hasattr(model, "predict_proba"):

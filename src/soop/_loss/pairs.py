@@ -110,7 +110,9 @@ def _pull_pairs(query: Query, gains: Floats, size: int, leader: int, least_dista
 
 
 @step
-def _differentiate(query: Query, gains: Floats, size: int, leaders: NDArray[np.int32], discounts: Floats, ideal: float) -> float:
+def _differentiate(
+    query: Query, gains: Floats, size: int, leaders: NDArray[np.int32], discounts: Floats, ideal: float
+) -> float:
     """Fill in the gradients and hessians, and return the factor that they still need."""
     top, is_level = query.scores[leaders[0]], True
     for place in range(size):

@@ -9,6 +9,7 @@ import numpy as np
 
 from soop._estimators.base import Floats
 from soop._estimators.panel import Panel
+from soop._estimators.ranker import GradientBoostingRanker
 from soop._estimators.saving import thawed
 from soop._estimators.voting import Voting
 from soop._workflow.columns import ColumnSummary, reading_schema
@@ -126,9 +127,10 @@ def _without_notes(model: Any) -> dict[str, Any]:
 def describe(model: Any) -> Description:
     """A fitted model's kind, columns and settings and, if `fit_best` made it, its scores and their source."""
     fitted = fitted_state(model, "describe")
+    task = "regression" if fitted.classes is None else "classification"
     return Description(
         model=type(model).__name__,
-        task="regression" if fitted.classes is None else "classification",
+        task="ranking" if isinstance(model, GradientBoostingRanker) else task,
         classes=None if fitted.classes is None else fitted.classes.tolist(),
         n_trees=_count_trees(model),
         members=_members(model),

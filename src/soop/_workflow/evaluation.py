@@ -11,6 +11,7 @@ from soop._estimators.bagged import Bagged
 from soop._estimators.base import Estimator, Floats
 from soop._estimators.members import ballots_of, spread_over
 from soop._estimators.panel import Panel
+from soop._estimators.ranker import refuse_ranker
 from soop._estimators.saving import thawed
 from soop._estimators.voting import Voting
 from soop._workflow.scores import COVERAGE, Scores, counted, is_within, listed, score, usable_rows
@@ -142,6 +143,7 @@ def put_on_trial(
             f"model must be a fitted soop estimator, not {type(model).__name__}. If that is a pipeline or a search "
             "around one, pass the estimator itself, and the table as it gets it."
         )
+    refuse_ranker(model, "evaluation or report")
     known, X = model._fitted.classes, indexable(X)
     n_given, notes = outline(X).n_rows, []
     weights, positions = read_weights(sample_weight, "sample_weight", n_given), np.flatnonzero(~find_gaps(y, n_given))

@@ -13,6 +13,7 @@ from soop._data.passing import in_fit_order, indexable, outline, outline_schema
 from soop._data.targets import read_labels, read_numbers
 from soop._estimators.base import Estimator
 from soop._estimators.parameters import NONE, PARAMETERS, check_argument, integer
+from soop._estimators.ranker import refuse_ranker
 from soop.inspection._grafts import Positions, prepare_to_ask, take_rows
 from soop.inspection._importance import Importance, group_columns, rises_in
 from soop.inspection._scoring import mean_error, name_of_error, read_scored_truth, seed_of, shuffled_rows
@@ -37,6 +38,7 @@ def permutation_importance(
     From a table of more than `max_rows`, each repeat draws that many rows anew.
     """
     check_is_fitted(model)
+    refuse_ranker(model, "error for each row", "Use shap_values or feature_importances_ instead.")
     check_argument("n_repeats", n_repeats, integer(1))
     check_argument("max_rows", max_rows, integer(2), NONE)
     check_argument("scoring", scoring, *PARAMETERS["scoring"].forms)

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from soop._data.passing import indexable, outline
 from soop._drawing.style import GREY, chart, colour, literal, prepare_axes
 from soop._estimators.boosting import GradientBoosting
+from soop._estimators.ranker import GradientBoostingRanker
 from soop.inspection._scoring import read_scored_truth
 from soop.plot._stages import GROWING, classes_of, error_of, stage_name, staged_verdicts
 
@@ -59,14 +60,15 @@ def learning_curve(
 
 
 def _recorded_curves(model: GradientBoosting, label: str | None, ax: Axes) -> Axes:
-    is_loss = model.scoring is None or model.scoring == "loss"
+    scoring = f"NDCG@{model.ndcg_at}" if isinstance(model, GradientBoostingRanker) else model.scoring
+    is_loss = scoring is None or scoring == "loss"
     for rows, curve in model.curves_.items():
         _add_curve(ax, -curve if is_loss else curve, rows if label is None else f"{label}, {rows}")
     if "validation" in model.curves_ or len(curve) > model.n_estimators_:
         ax.axvline(model.n_estimators_, color=GREY, linestyle=":", label=f"kept: round {model.n_estimators_:,}")
     if is_loss:
         return _finish(ax, model, "Change in loss" if callable(model.loss) else f"Loss ({model.loss})")
-    return _finish(ax, model, literal(model.scoring) if isinstance(model.scoring, str) else "Score")
+    return _finish(ax, model, literal(scoring) if isinstance(scoring, str) else "Score")
 
 
 def _add_curve(ax: Axes, values: Any, name: object) -> None:

@@ -12,6 +12,7 @@ from soop._estimators.bagged import Bagged
 from soop._estimators.base import Floats
 from soop._estimators.boosting import GradientBoosting
 from soop._estimators.parameters import integer
+from soop._estimators.ranker import refuse_ranker
 
 GROWING = (Bagged, AdaBoost, GradientBoosting)
 
@@ -22,6 +23,7 @@ def classes_of(model: Any) -> NDArray[Any] | None:
 
 def error_of(model: Any, truth: NDArray[Any], predicted: NDArray[Any]) -> float:
     """The error rate or the mean squared error."""
+    refuse_ranker(model, "error for each row", "To draw its NDCG, use learning_curve(model) without X and y.")
     return float(np.mean(np.square(predicted - truth) if classes_of(model) is None else predicted != truth))
 
 
