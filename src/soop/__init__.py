@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         RandomForestRegressor,
     )
     from soop._estimators.loading import load
+    from soop._estimators.ranker import GradientBoostingRanker
     from soop._estimators.stacking import StackingClassifier, StackingRegressor
     from soop._estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
     from soop._estimators.voting import VotingClassifier, VotingRegressor
@@ -41,6 +42,7 @@ __all__ = [
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
     "GradientBoostingClassifier",
+    "GradientBoostingRanker",
     "GradientBoostingRegressor",
     "ModelFileError",
     "RandomForestClassifier",
@@ -75,6 +77,7 @@ _MODULES = {
         "RandomForestRegressor",
     ],
     "_estimators.loading": ["load"],
+    "_estimators.ranker": ["GradientBoostingRanker"],
     "_estimators.stacking": ["StackingClassifier", "StackingRegressor"],
     "_estimators.tree": ["DecisionTreeClassifier", "DecisionTreeRegressor"],
     "_estimators.voting": ["VotingClassifier", "VotingRegressor"],
