@@ -161,3 +161,60 @@ def test_random_cuts_can_part_gaps_from_values():
     x = np.where(np.arange(100) % 2, np.nan, np.arange(100.0))
     model = new_booster(0, n_estimators=1, splitter="random", max_depth=1, learning_rate=1).fit(x[:, None], np.isnan(x))
     assert_allclose(model.predict(x[:, None]), np.isnan(x), atol=1e-6)
+
+
+def noisy_slope(n_rows):
+    """A table, its target without noise, and with it."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, 3))
+    return X, 2 * X[:, 0], 2 * X[:, 0] + rng.normal(size=n_rows) / 2
+
+
+@pytest.mark.parametrize(
+    "parameters", [{}, {"validation_fraction": 0.5}, {"n_estimators": 100, "early_stopping": True}]
+)
+@pytest.mark.parametrize("n_small", [3, 30])
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_a_group_with_most_of_the_rows_is_always_trained_on(parameters, n_small, seed):
+    X, truth, y = noisy_slope(400)
+    model = new_booster(0, random_state=seed, **parameters).fit(X, y, groups=np.arange(400) < n_small)
+    assert mean_squared_error(truth, model.predict(X)) < truth.var() / 10
+    assert np.isnan(getattr(model, "oob_prediction_", np.full(400, np.nan))[n_small:]).all()
+
+
+def test_a_row_with_most_of_the_weight_does_not_end_the_fit():
+    X, truth, y = noisy_slope(400)
+    model = new_booster(0).fit(X, y, np.where(np.arange(400) == 7, 1e6, 1))
+    assert mean_squared_error(truth, model.predict(X)) < 0.1
+    assert_array_equal(np.flatnonzero(np.isnan(model.oob_prediction_)), [7])
+
+
+@pytest.mark.parametrize("n_groups", [1, 5])
+def test_a_class_within_one_group_is_always_trained_on(n_groups):
+    X = noisy_slope(300)[0]
+    y = np.digitize(X[:, 0], [-0.5, 0.5])
+    groups = np.where(y == 2, -1, y + 2 * (np.arange(300) % n_groups))
+    assert log_loss(y, new_booster(3).fit(X, y, groups=groups).predict_proba(X)) < 0.05
+
+
+def test_a_lone_row_of_a_balanced_class_does_not_end_the_fit():
+    X, truth, _ = noisy_slope(400)
+    y = np.where(np.arange(400) == 7, 2, truth > 0)
+    model = new_booster(3, class_weight="balanced").fit(X, y)
+    assert log_loss(y, model.predict_proba(X)) < 0.05
+
+
+@pytest.mark.parametrize("loss", ["absolute_error", "huber"])
+def test_an_outlier_does_not_end_a_robust_fit(loss):
+    X, truth, y = noisy_slope(600)
+    plain = new_booster(0, loss=loss).fit(X, y)
+    y[7] = 1e9
+    wild = new_booster(0, loss=loss).fit(X, y)
+    assert np.abs(wild.predict(X) - truth).mean() < 1.3 * np.abs(plain.predict(X) - truth).mean()
+
+
+def test_a_loss_that_diverges_in_the_race_is_fitted_at_its_own_rate():
+    X, truth, y = noisy_slope(300)
+    # With a hessian a twentieth of the true one, steps overshoot from a rate of 0.1.
+    model = new_booster(0, loss=lambda y, score: (score - y, np.full(len(y), 0.05)), learning_rate=0.005).fit(X, y)
+    assert mean_squared_error(truth, model.predict(X)) < 0.2

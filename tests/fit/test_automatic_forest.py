@@ -101,3 +101,20 @@ def test_out_of_bag_results_come_by_default_where_rows_are_left_out():
     assert soop.BaggingRegressor(Ridge()).fit(X, y).oob_curve_.shape == (10,)
     without_bags = soop.ExtraTreesRegressor().fit(X, y)
     assert without_bags.n_estimators_ == 200 and not hasattr(without_bags, "oob_score_")
+
+
+@pytest.mark.parametrize("parameters", [{"bootstrap": "balanced"}, {"max_samples": 0.03}])
+def test_small_bags_get_leaves_that_let_their_trees_split(parameters):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 2))
+    signal = X[:, 0] + rng.normal(size=2000)
+    y = signal > np.quantile(signal, 0.5 if "max_samples" in parameters else 0.99)
+    model = soop.RandomForestClassifier(random_state=0, **parameters).fit(X, y)
+    assert model.min_samples_leaf_ <= 4
+    assert np.corrcoef(model.predict_proba(X)[:, 1], X[:, 0])[0, 1] > 0.6
+
+
+def test_classes_that_are_each_one_group_do_not_mislead_the_pilots():
+    X = np.random.default_rng(0).normal(size=(1500, 8))
+    y = np.digitize(X[:, 0], [-0.5, 0.5])
+    assert soop.RandomForestClassifier(random_state=0).fit(X, y, groups=y).score(X, y) > 0.99

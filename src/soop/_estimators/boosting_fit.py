@@ -1,9 +1,11 @@
 """Fitting a gradient-boosting estimator: its settings, its validation rows, and what the fit leaves behind."""
 
+import functools
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from soop._data.schema import Schema
 from soop._data.source import open_table
@@ -16,11 +18,12 @@ from soop._explain.noise import by_boosting, calibrate_with_noise
 from soop._fit.boosting import Boosted, Boosting, Schedule
 from soop._fit.progress import Progress
 from soop._fit.recipe import FEWEST_ROWS_TO_TUNE, Recipe, Settings, plain_recipe, tuned_recipe
-from soop._fit.stopping import Stopping, hold_out
+from soop._fit.stopping import Stopping, validation_folds
 from soop._fit.training_set import TrainingSet, pick, select_rows, weighted_rows
 from soop._fit.tuning import fit_beside, fit_on_all_rows
-from soop._fit.units import find_units
+from soop._fit.units import FEWEST_SPARE_ROWS, find_spare
 from soop._grow.shallow.state import Rules
+from soop._loss.formulas import HUBER, QUANTILE
 from soop._loss.losses import Loss
 
 _PATIENCE, _TOLERANCE, _TUNED_TOLERANCE = 30, 1e-7, 0.001
@@ -44,13 +47,22 @@ class BoostingFit:
         self._initial = read_initial(init_score, "init_score", given.source.n_rows, self._loss.n_outputs)
         n_rows, n_columns = len(given.rows), given.source.n_columns
         is_asked_for = estimator.n_iter_no_change is not None or extra.X is not None
-        may_tune = estimator.n_estimators == "auto" and (n_rows >= FEWEST_ROWS_TO_TUNE or extra.X is not None)
+        self._groups = pick(given.groups, given.rows)
+        self._labels = given.targets[given.rows] if given.n_classes else None
+        has_rows = estimator.n_estimators == "auto" and n_rows >= FEWEST_ROWS_TO_TUNE
+        has_rows = has_rows and self._is_spare.sum() >= FEWEST_SPARE_ROWS
+        may_tune = estimator.n_estimators == "auto" and (has_rows or extra.X is not None)
         self._stops = is_asked_for or may_tune if estimator.early_stopping == "auto" else bool(estimator.early_stopping)
         self._tunes = may_tune and self._stops
         recipe = (
             tuned_recipe(n_rows, n_columns, self._loss.n_outputs) if self._tunes else plain_recipe(n_rows, n_columns)
         )
         self._recipe = self._overrule(recipe)
+
+    @functools.cached_property
+    def _is_spare(self) -> NDArray[np.bool_]:
+        rows = self._given.rows
+        return find_spare(len(rows), self._groups, self._labels, pick(self._given.weights, rows))
 
     def _check_stopping(self, has_initial: bool) -> None:
         estimator, extra = self._estimator, self._extra
@@ -81,7 +93,8 @@ class BoostingFit:
             patience = math.ceil(np.clip(2.5 / self._recipe.candidates[0].learning_rate, 10, 250))
             # Where the target is all but certain, the loss would fall by some share for ever.
             floor = 0.05 / len(self._given.rows) if self._given.n_classes else 1e-6
-            stopping = Stopping(patience, _TUNED_TOLERANCE, floor)
+            # A robust loss leaves outliers unfitted, and one of them can make up nearly all of it.
+            stopping = Stopping(patience, _TUNED_TOLERANCE, floor, self._loss.formula in (QUANTILE, HUBER))
         if estimator.tol != "auto":
             stopping = Stopping(stopping.patience, float(estimator.tol))
         return stopping._replace(patience=int(estimator.n_iter_no_change or stopping.patience)) if self._stops else None
@@ -89,8 +102,8 @@ class BoostingFit:
     def _read_rows(self, holds_rows_out: bool) -> tuple[Schema, TrainingSet, TrainingSet | None]:
         given, rows, validation = self._given, self._given.rows, None
         if holds_rows_out:
-            units = find_units(len(rows), pick(given.groups, rows), given.targets[rows] if given.n_classes else None)
-            is_held = hold_out(units, self._recipe.folds.share, given.seed)
+            share = self._recipe.folds.share
+            is_held = validation_folds(self._is_spare, self._groups, self._labels, 1, share, given.seed) == 0
             rows, held = rows[~is_held], rows[is_held]
         schema, training = self._estimator._training_set(given, rows)
         self._loss.check(training.targets, "y")
@@ -149,7 +162,7 @@ class BoostingFit:
         schedule = Schedule(recipe.most_rounds, self._stopping(), metric, progress.show)
         boosting = Boosting(training, self._loss, int(recipe.candidates[0].max_bins), given.seed, estimator.n_jobs)
         if is_in_folds:
-            boosted = fit_on_all_rows(boosting, candidates, schedule, recipe.folds)
+            boosted = fit_on_all_rows(boosting, candidates, schedule, recipe.folds, self._is_spare)
         else:
             boosted = fit_beside(boosting, candidates, schedule, validation)
         attributes = self._describe_settings(boosted) | self._describe_curves(boosted)

@@ -74,7 +74,7 @@ class Forest(Bagged):
             return rules
         if self.bootstrap == "balanced" or rules.balance_classes:
             training = training.balanced()
-        return choose_rules(training, rules, tunes_columns, tunes_leaves, bagging.seed, self.n_jobs)
+        return choose_rules(training, bagging, rules, tunes_columns, tunes_leaves, self.n_jobs)
 
     @property
     def estimator_(self) -> DecisionTree:

@@ -43,7 +43,8 @@ def by_boosting(rows: TrainingSet, seed: int, n_jobs: int | None) -> tuple[Model
         max_value=1.0,
     )
     schedule = Schedule(200, Stopping(10, 1e-4), None, lambda _: None)
-    boosted = fit_on_all_rows(Boosting(rows, loss, 63, seed, n_jobs), [rules], schedule, Folds(4, 0, 0.0))
+    boosting, every_row = Boosting(rows, loss, 63, seed, n_jobs), np.ones(len(rows.rows), bool)
+    boosted = fit_on_all_rows(boosting, [rules], schedule, Folds(4, 0, 0.0), every_row)
     assert boosted.held is not None and boosted.held_predictions is not None
     return boosted.model, boosted.held_predictions[np.argsort(boosted.held.rows), 0]
 

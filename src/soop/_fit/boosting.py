@@ -14,7 +14,7 @@ from soop._fit.curves import Curves, Metric
 from soop._fit.stopping import Patience, Stopping
 from soop._fit.training_set import TrainingSet, unit_of
 from soop._grow.shallow.state import Rules, bin_table, own_copy
-from soop._loss.losses import Loss
+from soop._loss.losses import DivergedError, Loss
 from soop._model.links import apply_link
 from soop._model.model import Model
 from soop._model.trees import Trees, count_trees, join_trees, room_for_trees, scale_leaves, slice_trees, take_trees
@@ -132,7 +132,7 @@ class Boosting:
         n_kept = patience.best_round if patience else crew.n_rounds
         if curves.has_diverged(n_kept) or not np.isfinite(crew.scores).all():
             remedy = "Lower it, or raise subsample." if rules.subsample < 1 else "Lower it."
-            raise ValueError(f"Boosting diverged at learning_rate={rules.learning_rate:g}. {remedy}")
+            raise DivergedError(f"Boosting diverged at learning_rate={rules.learning_rate:g}. {remedy}")
         n_trees = n_kept * n_members * ground.loss.n_outputs
         trees = join_trees([slice_trees(grown, 0, n_trees)]) if patience else grown
         scale_leaves(trees, units.score / n_members)

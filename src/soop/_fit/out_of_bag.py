@@ -97,7 +97,7 @@ class OutOfBag:
     def decompose(self, weights: Floats | None) -> tuple[float, float]:
         """The squared error of endless members, and the variance v of one. B members add v / B to that error."""
         joint, variances = self._squared_errors()
-        known = ~np.isnan(variances)
+        known = ~np.isnan(variances) & (weights is None or weights > 0)
         if not known.any():
             return np.inf, 0.0
         floors, weights = (

@@ -8,7 +8,8 @@ import numpy as np
 from soop._fit.forest import Nursery, new_out_of_bag, plant
 from soop._fit.progress import Progress
 from soop._fit.training_set import TrainingSet
-from soop._fit.units import bootstrap_of, find_units
+from soop._fit.units import FEWEST_SPARE_ROWS, bootstrap_of, find_spare, find_units
+from soop._grow.bags import Bagging
 from soop._grow.deep.state import Rules
 from soop._runtime.random import Stream, uniforms
 
@@ -51,13 +52,17 @@ def with_leaf_rows(rules: Rules, count: int) -> Rules:
 
 
 def choose_rules(
-    training: TrainingSet, rules: Rules, tunes_columns: bool, tunes_leaves: bool, seed: int, n_jobs: int | None
+    training: TrainingSet, bags: Bagging, rules: Rules, tunes_columns: bool, tunes_leaves: bool, n_jobs: int | None
 ) -> Rules:
-    """`rules` with the chosen values. The search starts from those that it has."""
-    pilot, n_columns = _sample(training, seed), training.table.n_columns
+    """`rules` with the values chosen for a forest on these bags. The search starts from those that it has."""
+    pilot, n_columns = _sample(training, bags.seed), training.table.n_columns
     n_rows = len(pilot.rows)
+    is_spare = find_spare(n_rows, pilot.groups, pilot.labels, pilot.weights)
+    if is_spare.sum() < FEWEST_SPARE_ROWS:
+        return rules
+    weights = np.where(is_spare, 1.0 if pilot.weights is None else pilot.weights, 0.0)
     # All the pilots share their bags, so that they differ by little chance, but not with the forest that they tune.
-    bagging = bootstrap_of(pilot, seed ^ 1)
+    bagging = bootstrap_of(pilot, bags.seed ^ 1)
     n_trees = int(np.clip(_ROWS_OF_ALL_TREES / n_rows / max(1, rules.max_features / 10), 24, 200))
     nursery, quiet = Nursery(pilot, bagging, rules, n_trees, n_jobs), Progress("", False)
 
@@ -69,7 +74,7 @@ def choose_rules(
         out_of_bag = new_out_of_bag(pilot, bagging)
         model = plant(nursery.under(rules_for(max_features, leaf_rows)), n_trees, quiet)
         out_of_bag.add_trees(model, pilot.table, n_jobs)
-        floor, variance = out_of_bag.decompose(pilot.weights)
+        floor, variance = out_of_bag.decompose(weights)
         return floor + variance / 200
 
     columns, leaves = rules.max_features, rules.min_leaf_rows
@@ -78,4 +83,9 @@ def choose_rules(
     for _ in range(3):
         leaves = _descend(leaf_ladder, leaves, functools.partial(error, columns))
         columns = _descend(column_ladder, columns, functools.partial(error, leaf_rows=leaves))
+    if tunes_leaves:
+        # Bags that are smaller than the pilots' get leaves as much smaller, or their trees might not split at all.
+        n_units, n_draws = bags.strata.sum(axis=0)
+        scaled = leaves * min(1, bags.n_rows / n_rows * n_draws / n_units)
+        leaves = min(leaf_ladder, key=lambda count: abs(np.log(count / scaled)))
     return rules_for(columns, leaves)

@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from soop._fit.units import Units
+from soop._data.targets import Codes
+from soop._fit.training_set import pick
+from soop._fit.units import Units, find_units
 from soop._runtime.random import Stream, uniforms
 
 
@@ -36,10 +38,24 @@ def hold_out(units: Units, share: float, seed: int) -> NDArray[np.bool_]:
     return held[units.of_row]
 
 
+def validation_folds(
+    is_spare: NDArray[np.bool_], groups: Codes | None, labels: Codes | None, n_folds: int, share: float, seed: int
+) -> NDArray[np.intp]:
+    """Each row's fold, or -1 if it is always trained on. A lone fold takes `share` of the spare rows."""
+    folds, places = np.full(len(is_spare), -1), np.flatnonzero(is_spare if is_spare.any() else ~is_spare)
+    units = find_units(len(places), pick(groups, places), pick(labels, places))
+    if n_folds > 1 or (len(units.strata) == 1 and is_spare.any()):
+        folds[places] = deal_folds(units, n_folds, seed)
+    else:
+        folds[places[hold_out(units, share, seed)]] = 0
+    return folds
+
+
 class Stopping(NamedTuple):
     patience: int  # the rounds without progress that end a fit
     tolerance: float  # a round is progress if it takes more than this share off the loss of the last that was
     floor: float = 0.0  # and more than this share of the first loss
+    goes_by_gain: bool = False  # the shares are of the fall since the first loss, where that is less
 
 
 class Patience:
@@ -53,8 +69,10 @@ class Patience:
     def record(self, loss: float) -> None:
         self._losses.append(np.inf if np.isnan(loss) else loss)
         mark = self._losses[self._last_progress]
-        _, tolerance, floor = self._stopping
-        if loss < mark and mark - loss > max(tolerance * min(abs(mark), abs(loss)), floor * abs(self._losses[0])):
+        _, tolerance, floor, goes_by_gain = self._stopping
+        gain = self._losses[0] - loss if goes_by_gain else np.inf
+        least = max(tolerance * min(abs(mark), abs(loss), gain), floor * min(abs(self._losses[0]), gain))
+        if loss < mark and mark - loss > least:
             self._last_progress = len(self._losses) - 1
 
     @property

@@ -10,6 +10,9 @@ from soop._data.targets import Codes
 from soop._fit.training_set import TrainingSet
 from soop._grow.bags import Bagging, whole_table
 
+FEWEST_SPARE_ROWS = 10  # to choose settings by
+_MOST_WEIGHT_SPARED = 0.75
+
 
 class Units(NamedTuple):
     of_row: Codes
@@ -29,6 +32,24 @@ def find_units(n_rows: int, groups: Codes | None, labels: Codes | None) -> Units
         np.minimum.at(rarest, of_row, np.argsort(by_rarity)[labels])
         strata[:] = by_rarity[rarest]
     return Units(of_row, strata)
+
+
+def find_spare(
+    n_rows: int, groups: Codes | None, labels: Codes | None, weights: NDArray[np.float64] | None
+) -> NDArray[np.bool_]:
+    """Which rows the others can predict: not those of a unit that has most of the weight, or all of a class.
+
+    The loss on such a unit says nothing of the model that trains on it, and it can outweigh all the rest.
+    """
+    units = find_units(n_rows, groups, None).of_row
+    totals = np.bincount(units, None if weights is None else weights / weights.max())
+    is_spare = totals <= _MOST_WEIGHT_SPARED * totals.sum()
+    if labels is not None:
+        some_unit = np.zeros(labels.max() + 1, np.int32)
+        some_unit[labels] = units
+        is_elsewhere = np.bincount(labels, units != some_unit[labels]) > 0
+        is_spare[units[~is_elsewhere[labels]]] = False
+    return is_spare[units]
 
 
 def sort_by_stratum(units: Units) -> tuple[Codes, NDArray[np.int64]]:

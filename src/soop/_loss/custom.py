@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._loss import formulas
-from soop._loss.losses import LogLoss, Loss, Outcomes
+from soop._loss.losses import DivergedError, LogLoss, Loss, Outcomes
 
 Floats = NDArray[np.float64]
 
@@ -65,7 +65,7 @@ class Custom(Loss):
                     f"The loss function returned only values below {1 / _LARGEST:g}. Rescale y or the loss."
                 )
         if size > _MOST_GROWTH * self._first_size > 0:
-            raise ValueError(
+            raise DivergedError(
                 "Boosting diverged: the loss function's gradient keeps growing. Lower learning_rate, or check the "
                 "gradient's sign and the hessian."
             )

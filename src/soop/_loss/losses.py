@@ -16,6 +16,10 @@ from soop._model.links import apply_link
 Floats = NDArray[np.float64]
 
 
+class DivergedError(ValueError):
+    """The steps were too long for the loss."""
+
+
 class Outcomes(NamedTuple):
     """For each row: a number or the code of a class, a weight, and a score for each output that trees add to."""
 
