@@ -1,5 +1,6 @@
 """A model file keeps every loss's predictions and curves."""
 
+import numpy as np
 import pytest
 from numpy.testing import assert_array_equal, assert_equal
 
@@ -27,3 +28,9 @@ def test_a_loss_function_is_needed_again_only_to_refit(tmp_path):
     assert_array_equal(loaded.predict(X), model.predict(X))
     with pytest.raises(ValueError, match="set_params"):
         loaded.fit(X, y)
+
+
+def test_a_huber_model_of_huge_targets_keeps_finite_gains(tmp_path):
+    X = np.random.default_rng(0).normal(size=(120, 2))
+    soop.GradientBoostingRegressor(loss="huber", n_estimators=5).fit(X, X[:, 0] * 1e25).save(tmp_path / "model.soop")
+    assert soop.load(tmp_path / "model.soop").feature_importances_[0] > 0.9

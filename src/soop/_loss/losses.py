@@ -126,7 +126,7 @@ class Huber(SquaredError):
 
     def units(self, targets: NDArray[Any], unit: float) -> Units:
         """Scale down no further than float32 needs, or one wild target would flush the others' gradients to zero."""
-        return super().units(targets, min(unit, max(1.0, unit / 2**64)))
+        return super().units(targets, min(unit, max(1.0, unit / 2**46)))  # gains are sums of squares
 
     def begin(self, outcomes: Outcomes) -> Floats:
         residuals, weights = outcomes.targets - outcomes.offset(0), outcomes.weights
