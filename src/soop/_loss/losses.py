@@ -16,6 +16,10 @@ from soop._model.links import apply_link
 Floats = NDArray[np.float64]
 
 
+class DivergedError(ValueError):
+    """The steps were too long for the loss."""
+
+
 class Outcomes(NamedTuple):
     """For each row: a number or the code of a class, a weight, and a score for each output that trees add to."""
 
@@ -128,7 +132,7 @@ class Huber(SquaredError):
 
     def units(self, targets: NDArray[Any], unit: float) -> Units:
         """Scale down no further than float32 needs, or one wild target would flush the others' gradients to zero."""
-        return super().units(targets, min(unit, max(1.0, unit / 2**64)))
+        return super().units(targets, min(unit, max(1.0, unit / 2**46)))  # gains are sums of squares
 
     def begin(self, outcomes: Outcomes) -> Floats:
         residuals, weights = outcomes.targets - outcomes.offset(0), outcomes.weights
