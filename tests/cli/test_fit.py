@@ -159,3 +159,15 @@ def test_export_writes_onnx_or_says_why_not(fit, soop_command, monkeypatch):
     assert b"zone" in Path("m.onnx").read_bytes()
     fit("houses.csv -t price --model adaboost --set n_estimators=3")
     assert "median" in soop_command("export m.soop -o m.onnx", status=1).err
+
+
+def test_whole_numbers_that_are_taken_as_classes_are_pointed_out(fit, houses):
+    houses.with_columns(rooms=(pl.col("price") // 120).cast(int)).drop("price").write_csv("more.csv")
+    assert "pass --task regression" in fit("more.csv -t rooms --report r.html").words
+    assert "pass --task regression" in Path("r.html").read_text(encoding="utf-8")
+    assert "--task" not in fit("more.csv -t rooms --task classification").words
+
+
+def test_part_of_a_long_name_gets_a_suggestion(fit, houses):
+    houses.rename({"price": "Y house price of unit area"}).write_csv("more.csv")
+    assert "Did you mean 'Y house price of unit area'?" in fit("more.csv -t price", status=1).err

@@ -158,3 +158,20 @@ def test_a_model_of_a_pandas_frame_works_in_every_command(soop_command, messy, k
     assert "city category" in soop_command("show m.soop").words
     explained = soop_command("predict m.soop t.csv --reasons", status=int(kind in ("stack", "bagging")))
     assert "reason_3" in explained.out or "Reasons need" in explained.err
+
+
+def test_scores_say_that_rows_are_grouped_and_weighted(fit, soop_command, houses):
+    houses.with_columns(w=1).write_csv("streetless.csv")
+    houses.with_columns(street=pl.int_range(150) // 10, w=pl.col("age") % 3 + 1).write_csv("t.csv")
+    fitted = fit("t.csv -t price --group street --weight w --json").json["scores"]
+    assert soop_command("evaluate m.soop t.csv --json").json["standard_error"] == pytest.approx(
+        fitted["standard_error"]
+    )
+    assert "15 groups. Rows count by weight." in soop_command("evaluate m.soop t.csv").words
+    assert "groups" not in soop_command("evaluate m.soop streetless.csv").words
+
+
+def test_the_models_levels_stay_text_where_numbers_get_their_type(fit, soop_command):
+    fit()
+    Path("new.csv").write_text("size,zone,age\n1.5,7,3\n")
+    assert soop_command("predict m.soop new.csv --json").out.startswith('{"size":1.5,"zone":"7","age":3,')

@@ -207,3 +207,36 @@ def test_pandas_durations_and_zoned_dates_are_read(tmp_path):
     frame.to_csv(tmp_path / "in.csv")
     rows = typed(tmp_path / "in.csv", schema(wait=Column("duration"), at=Column("zoned date")))
     assert rows == list(frame.itertuples(index=False, name=None))
+
+
+def test_text_gets_the_type_that_changes_none_of_its_values(saved, tmp_path, small_blocks):
+    row = "{};true;2024-01-31;{};{};$5;12345678901234567890"
+    rows = [row.format(1, 7, 1)] * 30 + [row.format("NA", 7, 1), row.format("2,5", "007", "many")]
+    path = saved("\n".join(["x;ok;day;code;n;cost;long", *rows]))
+    same = (True, dt.date(2024, 1, 31))
+    table = pl.read_parquet(doubled(path, tmp_path / "out.parquet", decimal=","))
+    assert table.row(0) == (1.0, *same, "7", "1", "$5", "12345678901234567890", 2.0)
+    assert [row[:5] for row in table[-2:].rows()] == [(None, *same, "7", "1"), (2.5, *same, "007", "many")]
+    first, *_, last = map(json.loads, doubled(path, tmp_path / "out.jsonl", decimal=",").read_text().splitlines())
+    assert (first["x"], first["ok"], last["x"], last["code"], last["n"]) == (1, True, 2.5, "007", "many")
+    assert (
+        fastexcel.read_excel(doubled(path, tmp_path / "out.xlsx", decimal=","))
+        .load_sheet(0)
+        .to_polars()["day"]
+        .dtype.is_temporal()
+    )
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda path, **options: soop.read_table(path, **options)["x"][1],
+        lambda path, **options: typed(path, schema(x=NUMBER), **options)[1][0],
+    ],
+)
+def test_a_comma_is_not_silently_taken_for_thousands(saved, read):
+    with pytest.warns(UserWarning, match="line 3: column 'x' has '1,234'.*--decimal ','"):
+        assert read(saved('x,y\n5,1\n"1,234",2\n')) == 1234
+    assert read(saved('x,y\n5,1\n"1,234",2\n'), decimal=",") == 1.234
+    assert read(saved('x,y\n5,1\n"1,234",2.5\n')) == read(saved('x,y\n5,1\n"$1,234",2\n')) == 1234

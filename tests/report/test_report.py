@@ -12,8 +12,10 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import confusion_matrix
 
 import soop
+from soop._report.drivers import dependence_charts
 from soop._report.mistakes import confusion, outcomes_of
 from soop._report.page import write_report
+from soop._workflow.columns import features_of
 from soop._workflow.evaluation import put_on_trial
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -122,3 +124,11 @@ def test_it_is_the_same_each_time_and_leaves_no_trace(messy, tmp_path):
         soop.report(model, messy[0].iloc[:, 1:], messy[1], tmp_path / "b")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [(tmp_path / "a").read_bytes()] * 2
     assert matplotlib.rcParams.copy() == settings
+
+
+def test_a_class_has_one_colour_in_all_the_dependence_charts():
+    X = pd.DataFrame(np.random.default_rng(0).random((600, 2)), columns=["a", "b"])
+    model = soop.DecisionTreeClassifier().fit(X, np.where(X["a"] < 0.5, X["a"] * 12, 6 + X["b"] * 6).astype(int))
+    charts = dependence_charts(model, X, features_of(X, model), None)
+    first, second = ([text.get_text() for text in chart[2].get_legend().get_texts()] for chart in charts)
+    assert first == second and len(first) == 8

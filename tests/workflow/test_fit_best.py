@@ -201,3 +201,40 @@ def test_compare_agrees_with_a_loop_over_the_groups():
         assert standing.means["rmse"] == pytest.approx(np.mean(errors[name]))
         assert standing.standard_errors["rmse"] == pytest.approx(np.std(errors[name], ddof=1) / 3**0.5)
     assert found.n_folds == 3 and found.to_frame()["model"].tolist() == list(errors)
+
+
+@pytest.mark.parametrize("family", ["boosting", "tree", "adaboost", None])
+def test_a_column_that_was_only_memorised_does_not_count_as_important(family, always_blend):
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({"x": rng.normal(size=400), "noise": rng.random(400)})
+    memorising = {"boosting": {"n_estimators": 200, "min_samples_leaf": 1}, None: FEW | {"bootstrap": False}}
+    y = table["x"] + rng.normal(size=400)
+    found = soop.describe(soop.fit_best(table, y, model=family, parameters=memorising.get(family)))
+    assert "held out from copies" in found.importance_basis
+    assert abs(found.importances["noise"]) < 0.15 * found.importances["x"]
+
+
+def test_copying_rows_within_their_groups_does_not_shrink_the_standard_error():
+    table = uneven(40)
+    model, copies = soop.fit_best(uneven(50, seed=1), "y", model="tree"), np.arange(400) % 40
+    once = soop.evaluate(model, table, table["y"])
+    grouped = soop.evaluate(model, table[copies], table["y"][copies], groups=copies)
+    assert grouped.standard_error == pytest.approx(once.standard_error * (40 / 39) ** 0.5)
+    assert "40 groups" in repr(grouped) and "groups" not in repr(once)
+
+
+@pytest.mark.parametrize("n_groups", [2, 3, 5])
+def test_a_stack_makes_do_with_few_groups(n_groups):
+    model = soop.fit_best(uneven(90), "y", groups=np.arange(90) % n_groups, model="stacking", parameters=FEW)
+    assert soop.describe(model).scores.n_groups == n_groups
+
+
+def test_repeated_rows_are_pointed_out_unless_chance_or_groups_explain_them():
+    def cautions(table, **arguments):
+        return " ".join(soop.describe(soop.fit_best(table, "y", model="tree", **arguments)).cautions)
+
+    copies = np.arange(120) % 100
+    assert "20 rows repeat" in cautions(uneven(100)[copies])
+    assert "repeat" not in cautions(uneven(100)[copies], groups=copies)
+    coarse = uneven(200).select("town", x=pl.col("x").round(), y=pl.col("y") > 0)
+    assert "repeat" not in cautions(coarse)

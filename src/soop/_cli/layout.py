@@ -33,8 +33,8 @@ def _cautions(cautions: tuple[str, ...] | list[str]) -> list[str]:
 
 
 def _task(task: str, why: str | None) -> str:
-    other = "regression" if task == "classification" else "classification"
-    doubt = f" If that is wrong, pass --task {other}." if why and "whole numbers" in why else ""
+    is_doubtful = task == "regression" and why and "whole numbers" in why  # the other way round is a caution
+    doubt = " If they are codes, pass --task classification." if is_doubtful else ""
     return f"The task is {task}" + (f", since {why}.{doubt}" if why else ".")
 
 
@@ -93,7 +93,8 @@ def _candidates(model: Description) -> list[str]:
 
 
 def _top_columns(model: Description) -> list[str]:
-    top = [(name, size) for name, size in model.importances.items() if size > 0][:_TOP_COLUMNS]
+    least = max(0.005 * max(model.importances.values(), default=0), 0)  # less would show as 0%
+    top = [(name, size) for name, size in model.importances.items() if size > least][:_TOP_COLUMNS]
     rows = [(_cut(name, 40), f"{size / top[0][1]:.0%}", "#" * round(30 * size / top[0][1])) for name, size in top]
     heading = f"Top columns, as a share of the first, by {model.importance_basis}"
     return [*_wrapped(heading), *table(rows, "<><")] if rows else []

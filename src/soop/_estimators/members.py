@@ -72,7 +72,8 @@ def seeded_copy(estimator: Any, seed: int, member: int) -> Any:
 def fit_member(member: Any, X: Any, y: NDArray[Any], weights: Floats | None, groups: Codes | None) -> Any:
     """Fit a member to the user's own labels or, if it refuses them, to their numbers."""
     parameters: dict[str, Any] = {} if weights is None else {"sample_weight": weights}
-    if groups is not None and has_fit_parameter(member, "groups"):
+    # A lone group cannot be held out, so its rows then count singly.
+    if groups is not None and np.ptp(groups) and has_fit_parameter(member, "groups"):
         parameters["groups"] = groups
     try:
         member.fit(X, y, **parameters)

@@ -29,6 +29,8 @@ _SHAPE = {
         "baseline": str,
         "is_training_score": bool,
         "notes": [str],
+        "is_weighted": bool,
+        "n_groups": int | None,
     },
 }
 

@@ -97,8 +97,9 @@ PARAMETERS = {
     ),
     "criterion": Parameter("The impurity that splits reduce.", one_of("squared_error", "friedman_mse")),
     "cv": Parameter(
-        "The folds that members without out-of-bag predictions are refitted on: a number (None means 5), a splitter "
-        "or a list of splits. A splitter or a list applies to every member. 'prefit' takes the members as fitted.",
+        "The folds that members without out-of-bag predictions are refitted on: a number (None means 5, or as "
+        "many as there are groups if fewer), a splitter or a list of splits. A splitter or a list applies to every "
+        "member. 'prefit' takes the members as fitted.",
         integer(2),
         Form("a splitter", lambda value: hasattr(value, "get_n_splits")),
         SEQUENCE,

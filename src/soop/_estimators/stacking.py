@@ -193,7 +193,8 @@ class Stacking(Panel):
         if isinstance(self.cv, str):
             return []
         if is_plain:
-            return self._plain_folds(given, int(self.cv or 5))
+            usual = 5 if given.groups is None else np.clip(len(np.unique(given.groups[given.rows])), 2, 5)
+            return self._plain_folds(given, int(self.cv or usual))
         grouped = {} if given.groups is None else {"groups": given.groups}
         splits = self.cv.split(X, given.labels, **grouped) if hasattr(self.cv, "split") else self.cv
         rows = np.arange(given.source.n_rows)

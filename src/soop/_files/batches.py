@@ -13,7 +13,14 @@ from soop._files.cells import GAP_WORDS, as_level_text, as_text, parse_booleans,
 from soop._files.dates import DateReader, parse_durations
 from soop._files.grid import Cells, Chunk, Grid
 from soop._files.names import find_column, listed, made_unique, named, tidy
-from soop._files.numbers import find_decimal_mark, parse_numbers, refuse_unclear_marks, usual_mark, without_stand_ins
+from soop._files.numbers import (
+    find_decimal_mark,
+    parse_numbers,
+    refuse_unclear_marks,
+    usual_mark,
+    warn_of_commas,
+    without_stand_ins,
+)
 from soop._files.opening import open_grid
 from soop._files.options import ReadOptions, TableFileError
 from soop._formats.container import FilePath
@@ -69,6 +76,10 @@ class BatchReader:
             raise TableFileError(f"{grid.name} has no rows of data.")
         self.decimal = options.decimal or self._find_mark()
 
+    def holds_text(self, position: int) -> bool:
+        """Whether a column is known to be text, even if its cells look like numbers."""
+        return self.grid.format == "parquet" or position in self._matchers
+
     def __iter__(self) -> Iterator[Batch]:
         while self._waiting or self._look_ahead():
             chunk = self._waiting[0]
@@ -98,8 +109,10 @@ class BatchReader:
         while True:
             cells = self._waiting[-1].cells
             mark = find_decimal_mark(map(cells.to_series, numbers)) or find_decimal_mark(map(cells.to_series, others))
-            if mark or usual_mark(self.grid) or not self._look_ahead():
-                return mark or usual_mark(self.grid)
+            if not mark and (mark := usual_mark(self.grid)):
+                warn_of_commas(self.grid.column(self._waiting[-1], at, self._titles[at]) for at in sorted(numbers))
+            if mark or not self._look_ahead():
+                return mark
 
     def _date_cells(self, chunk: Chunk) -> Iterator[Cells]:
         for position, column in self._wanted.values():

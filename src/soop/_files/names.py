@@ -38,6 +38,8 @@ def find_column(name: str, names: Sequence[str], owner: str = "The table") -> st
     if not found:
         name_of = {fold(each): each for each in names}
         similar = difflib.get_close_matches(fold(name), name_of, n=1)
+        holders = [each for each in name_of if fold(name) in each]  # as 'price' is in 'Sale price (USD)'
+        similar = similar or (holders if len(holders) == 1 else [])
         remedy = f"Did you mean {name_of[similar[0]]!r}?" if similar else f"Its columns are {listed(names)}."
         raise TableFileError(f"{owner} has no column {name!r}. {remedy}")
     return found[0]

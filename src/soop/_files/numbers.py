@@ -1,5 +1,6 @@
 """Numbers as people write them, and which mark a file's decimals have."""
 
+import warnings
 from collections.abc import Iterable
 
 import polars as pl
@@ -70,8 +71,18 @@ def find_decimal_mark(columns: Iterable[pl.Series]) -> str | None:
 
 
 def usual_mark(grid: Grid) -> str | None:
-    """The mark if no cell tells. Where decimals have commas, programs do not put commas between cells."""
+    """The mark if no cell tells. Where decimals have commas, programs seldom put commas between cells."""
     return "." if grid.delimiter in (None, ",") else None
+
+
+def warn_of_commas(columns: Iterable[Cells]) -> None:
+    """For a file in which no cell tells the mark. Spreadsheets that save "1,234" mostly, not always, mean thousands."""
+    for cells in columns:
+        is_unclear = cells.values.str.contains(r"^\s*[-+]?[1-9][0-9]{0,2},[0-9]{3} ?[%€]?\s*$")
+        if is_unclear.any():
+            message = "whose comma is taken to set off thousands. If it is a decimal mark, pass --decimal ','."
+            warnings.warn(f"{cells.about(is_unclear.arg_true()[0])}, {message}", stacklevel=2)
+            return
 
 
 def refuse_unclear_marks(cells: Cells, numbers: pl.Series, mark: str | None, remedy: str = "") -> None:

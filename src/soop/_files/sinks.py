@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import datetime as dt
 import decimal
+import itertools
 import math
 import re
 import shutil
@@ -14,11 +15,12 @@ import polars as pl
 import xlsxwriter
 
 from soop._files.batches import Batch, BatchReader
-from soop._files.cells import as_text
+from soop._files.cells import GAP_WORDS, as_text, parse_booleans, without
 from soop._files.numbers import has_codes
 from soop._files.options import TableFileError
 
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+_ISO_DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$"
 
 
 class Sink:
@@ -27,6 +29,7 @@ class Sink:
     def __init__(self, file: BinaryIO, scratch: Path, reader: BatchReader, suffix: str | None) -> None:
         self.file, self.scratch, self.reader, self.suffix = file, scratch, reader, suffix
         self.decimal = reader.decimal or "."
+        self.plain_number = rf"^-?(0|[1-9][0-9]{{0,14}})([{self.decimal}][0-9]+([eE][-+]?[0-9]{{1,2}})?)?$"
         self.n_rows = 0
         self.start()
 
@@ -92,10 +95,36 @@ class CsvSink(Sink):
             self._body.close()
 
 
-class JsonLinesSink(Sink):
+class TypedSink(Sink):
+    """A column of text gets the first type that all its cells so far spell plainly, so that no value changes."""
+
+    def start(self) -> None:
+        self._fitting: dict[str, list[Any]] = {}  # for each column that has had a value
+
+    def _as(self, dtype: Any, text: pl.Series) -> pl.Series:
+        """Null where a cell is not of that type."""
+        if dtype == pl.Boolean:
+            return parse_booleans(text).cast(dtype)
+        text = text.set(~text.str.contains(_ISO_DATE if dtype == pl.Date else self.plain_number).fill_null(False), None)
+        if dtype == pl.Date:
+            return text.str.to_date("%F", strict=False)
+        return text.str.replace(",", ".", literal=True).cast(dtype, strict=False)
+
+    def observe(self, cells: pl.DataFrame) -> None:
+        for position, column in enumerate(cells):
+            types = self._fitting.get(column.name, [pl.Int64, pl.Float64, pl.Boolean, pl.Date])
+            if types and not self.reader.holds_text(position) and (text := without(column, GAP_WORDS)).count():
+                self._fitting[column.name] = [each for each in types if self._as(each, text).count() == text.count()]
+
+    def typed(self, cells: pl.DataFrame) -> pl.DataFrame:
+        return cells.with_columns(self._as(types[0], cells[name]) for name, types in self._fitting.items() if types)
+
+
+class JsonLinesSink(TypedSink):
     def write(self, batch: Batch, added: pl.DataFrame, headers: list[str]) -> None:
         if batch.records is None:
-            frame = batch.cells.hstack(added)
+            self.observe(batch.cells)
+            frame = self.typed(batch.cells).hstack(added)
             self.file.write(frame.with_columns(pl.col(pl.Binary).bin.encode("hex")).write_ndjson().encode())
             return
         # The new keys go into the input's own lines, which keeps their types, nesting and spelling.
@@ -104,17 +133,21 @@ class JsonLinesSink(Sink):
             self.file.write(f"{start}{'' if start == '{' else ','}{extra[1:]}\n".encode())
 
 
-class ParquetSink(Sink):
+class ParquetSink(TypedSink):
     """Polars cannot append to a Parquet file, but it can join parts as a stream."""
 
     def start(self) -> None:
+        super().start()
         self._parts: list[Path] = []
 
     def write(self, batch: Batch, added: pl.DataFrame, headers: list[str]) -> None:
+        self.observe(batch.cells)
         self._parts.append(self.scratch / f"{len(self._parts)}.parquet")
         batch.cells.hstack(added).write_parquet(self._parts[-1], compression="lz4")
 
     def finish(self) -> None:
+        for part in self._parts if any(self._fitting.values()) else ():
+            self.typed(pl.read_parquet(part.read_bytes())).write_parquet(part, compression="lz4")
         pl.scan_parquet(self._parts, glob=False).sink_parquet(self.file)
 
 
@@ -132,7 +165,7 @@ class WorkbookSink(Sink):
             dt.timedelta: "[h]:mm:ss",
         }
         self._formats = {kind: self._book.add_format({"num_format": pattern}) for kind, pattern in patterns.items()}
-        self._number = re.compile(rf"-?(0|[1-9][0-9]{{0,14}})([{self.decimal}][0-9]+([eE][-+]?[0-9]{{1,2}})?)?")
+        self._number = re.compile(self.plain_number)
 
     def write(self, batch: Batch, added: pl.DataFrame, headers: list[str]) -> None:
         if max(self.n_rows, 1) + len(added) > SHEET_ROWS or len(headers) > SHEET_COLUMNS:
@@ -143,22 +176,22 @@ class WorkbookSink(Sink):
         if not self.n_rows:
             self._sheet.set_column(0, len(headers) - 1, 18)  # a date in a narrower column shows as ####
             self._write_row(headers)
-        columns = [*map(self._restored, batch.cells), *added]
+        columns = [*itertools.starmap(self._restored, enumerate(batch.cells)), *added]
         for row in zip(*columns, strict=True):
             self._write_row(row)
 
-    def _restored(self, column: pl.Series) -> Any:
+    def _restored(self, position: int, column: pl.Series) -> Any:
         """Cells that a spreadsheet would show as they were written get their types, so that it can compute."""
         if column.dtype.is_nested() or column.dtype == pl.Binary:
             return as_text(column)
-        if column.dtype != pl.String or self.reader.grid.format == "parquet" or has_codes(column):
+        if column.dtype != pl.String or self.reader.holds_text(position) or has_codes(column):
             return column
         return map(self._restored_cell, column)
 
     def _restored_cell(self, cell: str | None) -> Any:
         if cell and self._number.fullmatch(cell):
             return float(cell.replace(",", "."))
-        if cell and self.reader.grid.format == "xlsx":
+        if cell and (self.reader.grid.format == "xlsx" or re.match(_ISO_DATE, cell)):
             with contextlib.suppress(ValueError):
                 if re.fullmatch(r"\d{4}-\d\d-\d\d( [\d:.]+)?", cell):
                     return (dt.datetime if " " in cell else dt.date).fromisoformat(cell)

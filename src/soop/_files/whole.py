@@ -11,7 +11,7 @@ import polars as pl
 from soop._files.grid import Chunk, Grid, is_empty
 from soop._files.inference import Inference
 from soop._files.names import find_column, matches
-from soop._files.numbers import find_decimal_mark, parse_numbers, usual_mark
+from soop._files.numbers import find_decimal_mark, parse_numbers, usual_mark, warn_of_commas
 from soop._files.opening import open_grid
 from soop._files.options import ReadOptions, TableFileError, check_file_limit
 from soop._formats.container import FilePath
@@ -87,7 +87,9 @@ def _read_whole(path: FilePath, options: ReadOptions) -> pl.DataFrame:
     categorical = {find_column(name, names, grid.name) for name in options.categorical}
     mark = options.decimal
     if mark is None and grid.format == "csv":
-        mark = find_decimal_mark(table.cells.to_series(at) for at in positions if names[at] not in categorical)
+        telling = [grid.column(table, at, names[at]) for at in positions if names[at] not in categorical]
+        mark = find_decimal_mark(cells.values for cells in telling)
+        warn_of_commas(telling if not mark and usual_mark(grid) else ())
     mark = mark or usual_mark(grid)
     if _ends_in_totals(table, mark):
         warnings.warn(f"The last row of {grid.name} holds totals, so it is left out.", stacklevel=3)

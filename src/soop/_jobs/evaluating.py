@@ -7,6 +7,8 @@ import polars as pl
 from soop._data.schema import Column
 from soop._data.targets import read_weights
 from soop._files.batches import read_batches
+from soop._files.cells import as_level_text
+from soop._files.names import matches
 from soop._files.options import TableFileError
 from soop._formats.container import FilePath
 from soop._jobs.paths import opened, options_for
@@ -29,8 +31,8 @@ def evaluate_file(
 ) -> Scores:
     """`evaluate` a model, or its file, on a table's file, whose columns are read as the model knows them.
 
-    `target` and `weight` name columns, by default those of `fit_best`; a weight of "" means none. The `options` are
-    those of `read_table`.
+    `target` and `weight` name columns, by default those of `fit_best`; a weight of "" means none. The fit's groups
+    count if the file has their column. The `options` are those of `read_table`.
     """
     model, _ = opened(model)
     notes, schema, classes = model._fitted.notes or {}, reading_schema(model), model._fitted.classes
@@ -40,11 +42,14 @@ def evaluate_file(
     others = {target: _target_column(classes)} | ({weight: Column("number")} if weight else {})
     try:
         with read_batches(path, schema, options_for(model, options), others) as reader:
-            table = pl.concat([batch.typed for batch in reader], how="vertical_relaxed")
+            places = matches(notes["group"], reader.grid.names) if notes.get("group") else []
+            parts = [(batch.typed, batch.cells[:, places[:1]]) for batch in reader]
     except TableFileError as error:
         if f"no column {notes.get('weight')!r}" not in str(error):
             raise
         raise TableFileError(f"{error} It weighted the rows of the fit. To score without, pass --weight ''.") from None
+    table = pl.concat([typed for typed, _ in parts], how="vertical_relaxed")
+    groups = pl.concat([as_level_text(cells.to_series()) for _, cells in parts]).fill_null("") if places else None
     if table[target].count() == 0:
         raise ValueError(f"No row has a value of {target!r}, so there is nothing to score.")
     y, weights = table[target], None
@@ -54,5 +59,6 @@ def evaluate_file(
         known = table[weight].set(y.is_null(), table[weight].max())  # those rows are left out later
         weights = read_weights(known, f"The weight {weight!r}", len(y))
         assert weights is not None
+        groups = None if groups is None else groups.filter(weights > 0)
         table, y, weights = table.filter(weights > 0), y.filter(weights > 0), weights[weights > 0]
-    return evaluate(model, table.drop(others), y, weights)
+    return evaluate(model, table.drop(others), y, weights, groups=groups)

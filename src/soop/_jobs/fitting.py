@@ -6,7 +6,6 @@ from typing import Any
 
 import polars as pl
 
-from soop._estimators.panel import Panel
 from soop._files.names import fold
 from soop._files.options import ReadOptions
 from soop._files.whole import read_table
@@ -18,6 +17,7 @@ from soop._workflow.choosing import choose
 from soop._workflow.comparison import Comparison, compare
 from soop._workflow.description import describe
 from soop._workflow.evaluation import put_on_trial
+from soop._workflow.folds import held_out_copies
 from soop._workflow.problem import Problem, pose
 
 log = logging.getLogger("soop")
@@ -33,19 +33,19 @@ def _fit(
 ) -> Any:
     kept, notes = choose(problem, family, parameters or {}, seed)
     model, held_out = kept.model, (kept.predictions, kept.source)
-    trial = put_on_trial(model, problem.X, problem.y, problem.weights, held_out)._replace(positions=problem.places)
+    trial = put_on_trial(model, problem.X, problem.y, problem.weights, held_out)
+    trial = trial._replace(positions=problem.places, groups=problem.groups)
     log.info("Finding the columns that matter.")
-    drivers = find_drivers(model, trial)
-    rows = "the training rows" if drivers.is_training_score else "rows that were not trained on"
-    whose = ", in the forest alone" if isinstance(model, Panel) and not drivers.is_training_score else ""
+    drivers = find_drivers(model, trial, held_out_copies(model, problem, seed))
     notes["importances"] = [(driver.name, driver.rise) for driver in drivers.ranked]
-    notes["importance_basis"] = f"the {drivers.measure} when each is shuffled among {rows}{whose}"
+    notes["importance_basis"] = f"the {drivers.measure} when each is shuffled among {drivers.rows}"
     model._adopt(model._fitted._replace(notes=notes))
     if output is not None:  # first, so that a report that fails does not cost the model
         model.save(output)
     if report is not None:
         log.info("Writing the report.")
-        write_report(model, trial, report, target=notes["target"], notes=describe(model).omissions, drivers=drivers)
+        said = [*notes["cautions"], *describe(model).omissions]
+        write_report(model, trial, report, target=notes["target"], notes=said, drivers=drivers)
     return model
 
 

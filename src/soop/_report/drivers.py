@@ -1,5 +1,7 @@
 """What drives a model: the importance of its columns, and how predictions follow the chief ones."""
 
+import dataclasses
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +11,10 @@ from numpy.typing import NDArray
 
 from soop._drawing.style import COLOURS, colour, literal
 from soop._estimators.bagged import Bagged
-from soop._report.makeup import known_rows, parts_of, rows_phrase
+from soop._report.makeup import known_rows, rows_phrase
 from soop._report.svg import Chart, fitted_label, new_axes
 from soop._report.ticks import tick_numbers, tick_shares
+from soop._workflow.description import gains_of, parts_of
 from soop._workflow.evaluation import Trial
 from soop.inspection import PartialDependence, oob_importance, partial_dependence, permutation_importance
 from soop.inspection._results import column_names
@@ -33,6 +36,7 @@ class Drivers(NamedTuple):
     ranked: list[Driver]
     measure: str
     source: str  # a sentence on the rows
+    rows: str = ""  # the same in a few words
     is_training_score: bool = False
 
     @property
@@ -43,12 +47,13 @@ class Drivers(NamedTuple):
 
 def _minor_columns(model: Any) -> list[int]:
     """Those of a wide table that the trees gained least from. Shuffling each would take minutes."""
-    gains = [part.feature_importances_ for _, part in parts_of(model) if hasattr(part, "feature_importances_")]
-    return np.argsort(-np.sum(gains, axis=0), kind="stable")[_MOST_SHUFFLED:].tolist() if gains else []
+    try:
+        return np.argsort(-gains_of(model), kind="stable")[_MOST_SHUFFLED:].tolist()
+    except AttributeError:
+        return []
 
 
-def find_drivers(model: Any, trial: Trial) -> Drivers:
-    """From rows that were not trained on, if the model or a forest in it allows."""
+def _out_of_bag(model: Any, trial: Trial) -> Drivers | None:
     for name, part in parts_of(model) if trial.is_training_data else ():
         if isinstance(part, Bagged) and _has_rows_out(part) and part._is_training_data(trial.X, trial.y):
             most = max(_ROWS_FOR_ALL_TREES // part._n_members, 200)
@@ -56,16 +61,30 @@ def find_drivers(model: Any, trial: Trial) -> Drivers:
             whose = "" if part is model else f" for the member “{name}” alone,"
             limit = f", up to {most:,} for each" * (most < len(trial.truth) / 3)
             source = f"Measured{whose} {found.basis}{limit}. Thin lines show one standard deviation between them."
-            return Drivers(_rank(found, 0), found.measure, source)
-    rows, minor = known_rows(model, trial), _minor_columns(model)
-    if len(rows) < 2:
+            return Drivers(_rank(found, 0), found.measure, source, "out-of-bag rows" + f" of the {name}" * bool(name))
+    return None
+
+
+def find_drivers(model: Any, trial: Trial, copies: Iterable[tuple[Any, NDArray[np.intp]]] | None = None) -> Drivers:
+    """Out of bag, if the model or a forest in it allows; or else from `copies`, each with rows that it held out."""
+    if drivers := _out_of_bag(model, trial):
+        return drivers
+    judged = [(each, rows) for each, rows in copies or [(model, known_rows(model, trial))] if len(rows) > 1]
+    if not judged:
         return Drivers([], "", "There are too few rows to shuffle.")
+    minor = _minor_columns(model)
     groups = {"minor": minor} if minor else {}
     most = min(_ROWS_FOR_ALL_SHUFFLES // (_REPEATS * (model.n_features_in_ - len(minor))) + 50, 2000)
-    found = permutation_importance(model, *trial.part(rows), n_repeats=_REPEATS, groups=groups, max_rows=most)
-    source = f"Measured {found.basis}, drawn from {rows_phrase(trial)}. Thin lines show one standard deviation."
+    parts = [
+        permutation_importance(each, *trial.part(rows), n_repeats=_REPEATS, groups=groups, max_rows=most)
+        for each, rows in judged
+    ]
+    found = dataclasses.replace(parts[0], importances=np.hstack([part.importances for part in parts]))
+    n_rows = sum(min(len(rows), most) for _, rows in judged)
+    which = "rows held out from copies of the model" if copies else rows_phrase(trial)
+    source = f"Measured in {_REPEATS} repeats on {n_rows:,} {which}. Thin lines show one standard deviation."
     source += f" Only the {_MOST_SHUFFLED} columns that the trees gained most from were tried." * bool(minor)
-    return Drivers(_rank(found, len(groups)), found.measure, source, trial.is_training_data)
+    return Drivers(_rank(found, len(groups)), found.measure, source, which, trial.is_training_data and not copies)
 
 
 def _has_rows_out(model: Bagged) -> bool:
@@ -83,7 +102,7 @@ def _draw_levels(found: PartialDependence, output: int | None) -> Axes:
     """Levels run down the side, where a narrow chart has room for their names."""
     names = found._grids[0].texts()
     means, ax = found.average.reshape(len(names), -1), new_axes(max(56 + 15 * len(names), 110))
-    shown = [output] if output is not None else np.sort(np.argsort(-np.ptp(means, axis=0))[: len(COLOURS)]).tolist()
+    shown = range(means.shape[1]) if output is None else [output]
     order = np.argsort(-means[:, shown[0]], kind="stable")
     for number, each in enumerate(shown):
         label = " " + literal(found.outputs[each]) if len(shown) > 1 else None
@@ -93,6 +112,17 @@ def _draw_levels(found: PartialDependence, output: int | None) -> Axes:
     if len(shown) > 1:
         ax.legend()
     return ax
+
+
+def _of_liveliest_classes(results: list[PartialDependence]) -> list[PartialDependence]:
+    """The same ones in every chart, so that a class keeps its colour."""
+    changes = sum(np.ptp(each.average, axis=0) for each in results)
+    kept = np.sort(np.argsort(np.negative(changes), kind="stable")[: len(COLOURS)])
+    outputs = [results[0].outputs[place] for place in kept]
+    return [
+        dataclasses.replace(each, average=each.average[:, kept], individual=each.individual[..., kept], outputs=outputs)
+        for each in results
+    ]
 
 
 def dependence_charts(model: Any, X: Any, features: list[Feature], output: int | None) -> list[Chart]:
@@ -109,6 +139,8 @@ def dependence_charts(model: Any, X: Any, features: list[Feature], output: int |
     ]
     if not results:
         return []
+    has_many_classes = output is None and len(results[0].outputs) > len(COLOURS)
+    results = _of_liveliest_classes(results) if has_many_classes else results
     means: NDArray[Any] = np.concatenate(
         [each.average if output is None else each.average[:, output] for each in results]
     )
@@ -129,7 +161,7 @@ def dependence_charts(model: Any, X: Any, features: list[Feature], output: int |
                 tick_numbers(ax.xaxis)
         ax.grid()
         caption = f"The {_LEVELS} commonest of {len(feature.levels):,} levels." * (len(feature.levels) > _LEVELS)
-        if output is None and len(found.outputs) > len(COLOURS):
+        if has_many_classes:
             caption += f" The {len(COLOURS)} classes that change most."
         charts.append(Chart(feature.name, caption, ax))
     return charts

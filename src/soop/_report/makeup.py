@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from soop import plot
 from soop._estimators.base import Estimator
 from soop._estimators.panel import Panel
-from soop._estimators.saving import thawed
 from soop._report.svg import Chart, new_axes
 from soop._report.ticks import tick_numbers
+from soop._workflow.description import chosen_settings, parts_of
 from soop._workflow.evaluation import GIVEN_ROWS, Trial
 from soop._workflow.scores import counted, listed
 from soop.inspection import Diversity, diversity
@@ -21,13 +21,6 @@ from soop.plot._stages import GROWING
 _ROWS_FOR_GROWTH, _ROWS_FOR_DIVERSITY = 1000, 2000
 _KINDS = {"Voting": "vote", "Stacking": "stack", "AdaBoost": "AdaBoost"}
 _IDLE_SETTINGS = ("estimators", "n_jobs", "verbose")
-
-
-def parts_of(model: Any) -> list[tuple[str, Any]]:
-    """The members of a vote or a stack by name, or else the model itself."""
-    if not isinstance(model, Panel):
-        return [("", model)]
-    return list(zip(model._fitted.attributes["_names"], map(thawed, model.estimators_), strict=True))
 
 
 def known_rows(model: Any, trial: Trial) -> NDArray[np.intp]:
@@ -71,12 +64,9 @@ def settings_of(model: Any) -> list[Settings]:
     """Those that have a value, with what "auto" came to."""
     found = []
     for name, part in dict([("", model), *parts_of(model)]).items():
-        values = {}
-        for key, value in part.get_params(deep=False).items():
-            if isinstance(value, str) and value == "auto" and key != "oob_score" and hasattr(part, f"{key}_"):
-                values[key] = f"{_value_text(getattr(part, f'{key}_'))} (auto)"
-            elif value is not None and key not in _IDLE_SETTINGS:
-                values[key] = _value_text(value)
+        given = part.get_params(deep=False).items()
+        values = {key: _value_text(value) for key, value in given if value is not None and key not in _IDLE_SETTINGS}
+        values |= {key: f"{_value_text(value)} (auto)" for key, value in chosen_settings(part).items()}
         found.append(Settings(f"{name}: " * bool(name) + type(part).__name__, values))
     return found
 

@@ -1,17 +1,21 @@
 """What to beware of in a table or a score, in plain sentences."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
+from soop._workflow.problem import Problem
 from soop._workflow.scores import Scores, counted, listed
 from soop.inspection._subjects import Feature
 
 _FEW_ROWS, _FEW_IN_A_CLASS, _FEWEST_TO_JUDGE = 100, 10, 20
 _ROWS_SAMPLED = 4000
 _MOST_LEFT_UNEXPLAINED = 0.02  # of the baseline's error, by a column that gives the target away
+_LEAST_REPEATED, _TIMES_CHANCE = 0.02, 10  # the share of rows that repeat another, and beside what chance gives
 _NAMED_AS_ID = re.compile(r"(?i:(^|[\W_])(id|key|index|no))$|[a-z]I[dD]$")
 
 
@@ -94,6 +98,32 @@ def table_cautions(features: list[Feature], truth: NDArray[Any], classes: Any = 
         counts = zip(labels, np.bincount(truth).tolist(), strict=False)
         if rare := [f"{label!r} ({counted(count, 'row')})" for label, count in counts if 0 < count < _FEW_IN_A_CLASS]:
             found.append(f"There are too few rows to learn or to judge {listed(rare)} reliably.")
+    return found
+
+
+def _count_repeats(columns: Iterable[NDArray[Any]]) -> int:
+    hashes = pl.DataFrame([pl.Series(str(place), column) for place, column in enumerate(columns)]).hash_rows()
+    return len(hashes) - hashes.n_unique()
+
+
+def fit_cautions(features: list[Feature], problem: Problem) -> list[str]:
+    """Those of the table, and of how it is fitted and checked."""
+    found = table_cautions(features, problem.targets, problem.classes)
+    columns = [problem.targets, *(feature.numbers for feature in features)]
+    n_repeats = _count_repeats(columns) if problem.groups is None else 0
+    # Few columns of few values repeat by chance, and then they do so when shuffled too.
+    shuffled = map(np.random.default_rng(0).permutation, columns)
+    is_many = n_repeats > max(_LEAST_REPEATED * len(problem.targets), 2)
+    if is_many and n_repeats > _TIMES_CHANCE * _count_repeats(shuffled):
+        found.append(
+            f"{n_repeats:,} rows repeat another in every column that is used. If they are copies, a held-out row may "
+            "have a twin that was trained on, and the scores are too good: remove the copies and fit again."
+        )
+    if problem.classes is not None and "whole numbers" in problem.facts["why"]:
+        found.append(
+            "The target's whole numbers are taken as classes, so a near miss is as wrong as any other. If they are "
+            "amounts, such as counts or ratings, pass --task regression."
+        )
     return found
 
 

@@ -14,16 +14,15 @@ from soop._estimators.base import Floats
 from soop._estimators.voting import VotingClassifier, VotingRegressor
 from soop._explain.conformal import calibrate_sets
 from soop._fit.training_set import pick, unit_for
-from soop._workflow.cautions import score_cautions, table_cautions
+from soop._workflow.cautions import fit_cautions, score_cautions
 from soop._workflow.columns import features_of, summarise
 from soop._workflow.description import Candidate
 from soop._workflow.evaluation import held_out_predictions, held_out_source
 from soop._workflow.families import USUAL, new_models
-from soop._workflow.folds import deal, fit_copy_on, other_rows, predict_rows
+from soop._workflow.folds import N_FOLDS, deal, enough_folds, fit_copy_on, other_rows, predict_rows
 from soop._workflow.problem import Problem
 from soop._workflow.scores import Scores, score, usable_rows
 
-_N_FOLDS = 5
 _ENOUGH_ROWS = 10_000  # to judge by; a long table gets them from fewer folds
 _FEWEST_HELD_OUT = 1000  # of a model that holds out only a part, or else it is cross-validated
 _FOREST_SAYS = (0.25, 0.5, 0.75)
@@ -48,8 +47,8 @@ def _enter(name: str, unfitted: Any, problem: Problem, seed: int) -> Entry:
     own = held_out_predictions(model, problem.X, problem.y)
     if own is not None and len(usable_rows(own, None)) >= min(0.75 * n_rows, _FEWEST_HELD_OUT):
         return Entry(name, model, own, held_out_source(model))
-    folds = deal(problem, _N_FOLDS, seed)
-    used = folds[: -(-_ENOUGH_ROWS * len(folds) // n_rows)]
+    folds = deal(problem, N_FOLDS, seed)
+    used = enough_folds(folds, _ENOUGH_ROWS)
     predictions = np.full((n_rows, 1 if problem.classes is None else len(problem.classes)), np.nan)
     spreads = np.full((n_rows, int(problem.classes is None and model._has_spread)), np.nan)
     for number, rows in enumerate(used, 1):
@@ -101,7 +100,8 @@ def _calibrate(entry: Entry, problem: Problem) -> None:
 
 
 def _score(entry: Entry, problem: Problem) -> Scores:
-    return score(problem.targets, entry.predictions, entry.source, classes=problem.classes, weights=problem.weights)
+    rows: dict[str, Any] = {"classes": problem.classes, "weights": problem.weights, "groups": problem.groups}
+    return score(problem.targets, entry.predictions, entry.source, **rows)
 
 
 def _notes(problem: Problem, kept: Entry, entries: list[Entry], errors: list[float]) -> dict[str, Any]:
@@ -113,7 +113,7 @@ def _notes(problem: Problem, kept: Entry, entries: list[Entry], errors: list[flo
     ]
     return problem.facts | {
         "columns": [tuple(summarise(feature)) for feature in features],
-        "cautions": table_cautions(features, problem.targets, problem.classes) + score_cautions(scores),
+        "cautions": fit_cautions(features, problem) + score_cautions(scores),
         "candidates": candidates,
         "scores": asdict(scores),
     }

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from soop._estimators.base import Floats
 from soop._estimators.parameters import check_argument, integer
 from soop._fit.training_set import pick
-from soop._workflow.cautions import table_cautions
+from soop._workflow.cautions import fit_cautions
 from soop._workflow.columns import features_of
 from soop._workflow.families import new_models
 from soop._workflow.folds import deal, fit_copy_on, other_rows, predict_rows
@@ -122,6 +122,6 @@ def compare(
         **{name: _standing(problem, folds, predictions[name], seconds[name]) for name in models},
         "vote": _standing(problem, folds, votes, sum(seconds.values())),
     }
-    cautions, facts = table_cautions(features_of(problem.X), problem.targets, problem.classes), problem.facts
+    cautions, facts = fit_cautions(features_of(problem.X), problem), problem.facts
     task = "regression" if problem.classes is None else "classification"
     return Comparison(task, facts["why"], n_rows, facts["rows_without_target"], len(folds), standings, cautions)

@@ -70,13 +70,28 @@ def _count_trees(model: Any) -> int:
     return 0 if fitted is None else fitted.model.n_trees if fitted.model else sum(map(_count_trees, fitted.members))
 
 
+def parts_of(model: Any) -> list[tuple[str, Any]]:
+    """The members of a vote or a stack by name, or else the model itself."""
+    if not isinstance(model, Panel):
+        return [("", model)]
+    return list(zip(model._fitted.attributes["_names"], map(thawed, model.estimators_), strict=True))
+
+
+def chosen_settings(model: Any) -> dict[str, Any]:
+    """What each "auto" came to in the fit."""
+    automatic = [name for name, value in model.get_params(deep=False).items() if str(value) == "auto"]
+    return {
+        name: getattr(model, f"{name}_") for name in automatic if name != "oob_score" and hasattr(model, f"{name}_")
+    }
+
+
 def _members(model: Any) -> dict[str, float | None]:
     names = model._fitted.attributes.get("_names", [])
     says = (model._says() / model._says().sum()).tolist() if isinstance(model, Voting) else [None] * len(names)
     return dict(zip(names, says, strict=True))
 
 
-def _gains(model: Any) -> Floats:
+def gains_of(model: Any) -> Floats:
     """Raises AttributeError if some member has none."""
     if not isinstance(model, Panel):
         return model.feature_importances_
@@ -84,7 +99,7 @@ def _gains(model: Any) -> Floats:
     for member, say in zip(map(thawed, model.estimators_), _members(model).values(), strict=True):
         own = member._fitted.schema.names
         places = [schema.names.index(name) for name in own] if own and schema.names else slice(None)
-        gains[places] += (1 / len(model.estimators_) if say is None else say) * _gains(member)
+        gains[places] += (1 / len(model.estimators_) if say is None else say) * gains_of(member)
     return gains
 
 
@@ -115,7 +130,7 @@ def _without_notes(model: Any) -> dict[str, Any]:
     schema = reading_schema(model)
     names, importances = column_names(schema), {}
     with contextlib.suppress(AttributeError):
-        importances = dict(sorted(zip(names, _gains(model).tolist(), strict=True), key=lambda pair: -pair[1]))
+        importances = dict(sorted(zip(names, gains_of(model).tolist(), strict=True), key=lambda pair: -pair[1]))
     columns = [
         ColumnSummary(name, column.kind, np.nan, len(column.levels), tuple(map(str, column.levels[:3])))
         for name, column in zip(names, schema.columns, strict=True)

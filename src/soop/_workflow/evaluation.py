@@ -6,13 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._data.passing import indexable, outline, take
-from soop._data.targets import find_gaps, read_labels, read_numbers, read_weights
+from soop._data.targets import Codes, find_gaps, read_groups, read_labels, read_numbers, read_weights
 from soop._estimators.bagged import Bagged
 from soop._estimators.base import Estimator, Floats
 from soop._estimators.members import ballots_of, spread_over
 from soop._estimators.panel import Panel
 from soop._estimators.saving import thawed
 from soop._estimators.voting import Voting
+from soop._fit.training_set import pick
+from soop._workflow.problem import take_values
 from soop._workflow.scores import COVERAGE, Scores, counted, is_within, listed, score, usable_rows
 
 GIVEN_ROWS = "rows that you gave; a fair test only if the model trained on none of them"
@@ -36,10 +38,11 @@ class Trial(NamedTuple):
     is_training_score: bool
     intervals: Floats | None
     notes: tuple[str, ...]
+    groups: Codes | None = None
 
     def part(self, rows: NDArray[np.intp]) -> tuple[Any, Any]:
         """X and y of some rows."""
-        return take(self.X, rows), _take_targets(self.y, rows)
+        return take(self.X, rows), take_values(self.y, rows)
 
     def scores(self) -> Scores:
         return score(
@@ -48,6 +51,7 @@ class Trial(NamedTuple):
             self.source,
             classes=self.classes,
             weights=self.weights,
+            groups=self.groups,
             intervals=self.intervals,
             is_training_score=self.is_training_score,
             notes=self.notes,
@@ -148,7 +152,7 @@ def put_on_trial(
     if not len(positions):
         raise ValueError("y has only gaps, so there is nothing to score. Give rows whose target is known.")
     if len(positions) < n_given:
-        y = _take_targets(y, positions)
+        y = take_values(y, positions)
         X, weights = take(X, positions), None if weights is None else weights[positions]
         notes.append(f"Left out for lack of a target: {counted(n_given - len(positions), 'row')}.")
     n_rows, unseen = len(positions), []
@@ -178,17 +182,12 @@ def put_on_trial(
     )  # fmt: skip
 
 
-def _take_targets(y: Any, rows: NDArray[np.intp]) -> Any:
-    if isinstance(y, list | tuple):
-        return [y[row] for row in rows]
-    return y.take(rows) if hasattr(y, "take") and not isinstance(y, np.ndarray) else y[rows]
-
-
-def evaluate(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Scores:
+def evaluate(model: Any, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Scores:
     """A fitted model's scores on some rows, each beside that of a trivial baseline.
 
     Given its own training data, a model is scored by its out-of-bag or held-out predictions. If it has none, or the
     rows are in another order, the result says that these are training scores. Rows without a target are left out, and
-    labels that the model never saw count as errors.
+    labels that the model never saw count as errors. The standard error allows for `groups` of rows that are alike.
     """
-    return put_on_trial(model, X, y, sample_weight).scores()
+    trial, codes = put_on_trial(model, X, y, sample_weight), read_groups(groups, outline(indexable(X)).n_rows)
+    return trial._replace(groups=pick(codes, trial.positions)).scores()

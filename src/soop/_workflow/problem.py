@@ -87,7 +87,7 @@ def _split_off(X: Any, roles: dict[str, Any], drop: Sequence[str]) -> tuple[Any,
     return X, values, found | named | {"dropped": dropped, "na": []}
 
 
-def _rows_of(column: Any, places: NDArray[np.intp]) -> Any:
+def take_values(column: Any, places: NDArray[np.intp]) -> Any:
     if hasattr(column, "iloc"):
         return column.iloc[places]
     return column.take(places) if hasattr(column, "dictionary_encode") else indexable(column)[places]
@@ -100,7 +100,7 @@ def _opening(title: str) -> str:
 def _weigh(column: Any, places: NDArray[np.intp], title: str) -> tuple[NDArray[np.intp], Floats | None]:
     """Those of the places that have a positive weight, and their weights."""
     is_weighted = column is not None and len(places)
-    weights = read_weights(_rows_of(column, places), _opening(title), len(places)) if is_weighted else None
+    weights = read_weights(take_values(column, places), _opening(title), len(places)) if is_weighted else None
     return (places, None) if weights is None else (places[weights > 0], weights[weights > 0])
 
 
@@ -127,8 +127,8 @@ def pose(X: Any, y: Any, sample_weight: Any, groups: Any, drop: Sequence[str], t
             f"To fit and check a model takes {_FEWEST_ROWS} rows with a value of {titles['target']}"
             f"{' and a weight' * (weights is not None)}, but the table has {len(places)}."
         )
-    targets, classes, facts["why"] = _read_target(_rows_of(given["target"], places), task, titles["target"])
-    codes = None if given["group"] is None else _read_groups(_rows_of(given["group"], places), titles["group"])
+    targets, classes, facts["why"] = _read_target(take_values(given["target"], places), task, titles["target"])
+    codes = None if given["group"] is None else _read_groups(take_values(given["group"], places), titles["group"])
     return Problem(take(X, places if len(places) < n_rows else None), targets, classes, weights, codes, places, facts)
 
 

@@ -75,6 +75,8 @@ class Scores:
     baseline: str  # what the baseline does, as in "always the mean, 12.5"
     is_training_score: bool = False
     notes: tuple[str, ...] = ()
+    is_weighted: bool = False
+    n_groups: int | None = None  # which the standard error allows for
 
     @property
     def headline(self) -> Metric:
@@ -84,6 +86,12 @@ class Scores:
     def error_text(self) -> str:
         """The standard error, to no more digits than it deserves."""
         return self.headline.text(float(f"{self.standard_error:.2g}"))
+
+    @property
+    def error_meaning(self) -> str:
+        return "± is one standard error" + (
+            f", for rows that come in {self.n_groups:,} groups" if self.n_groups else ""
+        )
 
     def __getitem__(self, name: str) -> float:
         return {metric.name: metric.value for metric in self.metrics}[name]
@@ -101,7 +109,8 @@ class Scores:
         widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
         table = [f"  {a:<{widths[0]}}  {b:<{widths[1]}}  {c}".rstrip() for a, b, c in lines]
         heading = f"{'Training scores' if self.is_training_score else 'Scores'} on {self.n_rows:,} {self.source}."
-        return "\n".join([heading, *table, f"The baseline is {self.baseline}. ± is one standard error.", *self.notes])
+        legend = f"The baseline is {self.baseline}. {self.error_meaning}.{' Rows count by weight.' * self.is_weighted}"
+        return "\n".join([heading, *table, legend, *self.notes])
 
 
 def usable_rows(predictions: Floats, weights: Floats | None) -> NDArray[np.intp]:
@@ -114,9 +123,13 @@ def _log_losses(codes: NDArray[Any], probabilities: Floats) -> Floats:
     return -np.log(np.clip(probabilities[np.arange(len(codes)), codes], np.finfo(float).eps, 1))
 
 
-def _standard_error(values: Floats, shares: Floats) -> float:
-    """Of the mean of `values`, weighted by `shares` that sum to 1."""
-    return float(np.sqrt(np.square(shares * (values - np.average(values, weights=shares))).sum()))
+def _standard_error(values: Floats, shares: Floats, groups: NDArray[Any] | None) -> float:
+    """Of the mean of `values`, weighted by `shares` that sum to 1. The rows of a group may all err the same way."""
+    pulls = shares * (values - np.average(values, weights=shares))
+    if groups is None:
+        return float(np.sqrt(pulls @ pulls))
+    sums = np.bincount(groups, pulls)
+    return float(np.sqrt(sums @ sums * len(sums) / (len(sums) - 1)))
 
 
 def _auc(is_positive: NDArray[np.bool_], scores: Floats, shares: Floats) -> float:
@@ -127,7 +140,7 @@ def _auc(is_positive: NDArray[np.bool_], scores: Floats, shares: Floats) -> floa
 
 
 def _class_metrics(
-    codes: NDArray[Any], probabilities: Floats, shares: Floats, classes: list[Any]
+    codes: NDArray[Any], probabilities: Floats, shares: Floats, groups: NDArray[Any] | None, classes: list[Any]
 ) -> tuple[list[Metric], float, str]:
     is_right = (probabilities.argmax(axis=1) == codes).astype(np.float64)
     totals = np.bincount(codes, shares)
@@ -142,10 +155,13 @@ def _class_metrics(
         metrics.append(Metric("auc", float(np.mean(areas)), 0.5))
     entropy = float(-totals[present] @ np.log(totals[present]))
     metrics.append(Metric("log_loss", float(shares @ _log_losses(codes, probabilities)), entropy))
-    return metrics, _standard_error(is_right, shares), f"always the most common class, {classes[totals.argmax()]!r}"
+    error = _standard_error(is_right, shares, groups)
+    return metrics, error, f"always the most common class, {classes[totals.argmax()]!r}"
 
 
-def _number_metrics(targets: Floats, predictions: Floats, shares: Floats) -> tuple[list[Metric], float, str]:
+def _number_metrics(
+    targets: Floats, predictions: Floats, shares: Floats, groups: NDArray[Any] | None
+) -> tuple[list[Metric], float, str]:
     unit, mean = unit_for(np.append(targets, predictions)), float(shares @ targets)
     misses, deviations = (targets - predictions) / unit, (targets - mean) / unit
     left, total = float(shares @ misses**2), float(shares @ deviations**2)
@@ -155,7 +171,7 @@ def _number_metrics(targets: Floats, predictions: Floats, shares: Floats) -> tup
     ]
     if np.ptp(targets) and total:
         metrics.append(Metric("r2", 1 - left / total, 0.0))
-    error = _standard_error(misses**2, shares) / (2 * left**0.5) * unit if left else 0.0  # by the delta method
+    error = _standard_error(misses**2, shares, groups) / (2 * left**0.5) * unit if left else 0.0  # by the delta method
     return metrics, error, f"always the mean, {number_text(mean)}"
 
 
@@ -166,6 +182,7 @@ def score(
     *,
     classes: Iterable[Any] | None = None,
     weights: Floats | None = None,
+    groups: NDArray[Any] | None = None,
     intervals: Floats | None = None,
     is_training_score: bool = False,
     notes: Iterable[str] = (),
@@ -180,14 +197,28 @@ def score(
         raise ValueError("No row has both a prediction and a positive weight, so there is nothing to score.")
     shares = np.ones(len(rows)) if weights is None else weights[rows] / weights[rows].max()
     truth, predictions, shares = truth[rows], predictions[rows], shares / shares.sum()
+    if groups is not None:  # a lone group cannot tell how groups differ
+        groups = np.unique(groups[rows], return_inverse=True)[1] if np.ptp(groups[rows]) else None
     if classes is None:
-        metrics, error, baseline = _number_metrics(truth, predictions.reshape(len(rows), -1).mean(axis=1), shares)
+        means = predictions.reshape(len(rows), -1).mean(axis=1)
+        metrics, error, baseline = _number_metrics(truth, means, shares, groups)
     else:
         labels = classes.tolist() if isinstance(classes, np.ndarray) else list(classes)
-        metrics, error, baseline = _class_metrics(truth, predictions, shares, labels)
+        metrics, error, baseline = _class_metrics(truth, predictions, shares, groups, labels)
     if intervals is not None:
         metrics.append(Metric("coverage", float(np.average(is_within(truth, intervals[rows]), weights=shares)), None))
-    return Scores(tuple(metrics), error, len(rows), source, baseline, is_training_score, tuple(notes))
+    n_groups = None if groups is None else int(groups.max()) + 1
+    return Scores(
+        tuple(metrics),
+        error,
+        len(rows),
+        source,
+        baseline,
+        is_training_score,
+        tuple(notes),
+        weights is not None,
+        n_groups,
+    )
 
 
 def is_within(targets: Floats, intervals: Floats) -> NDArray[np.bool_]:
