@@ -17,7 +17,8 @@ _MEANINGS = {
 
 
 def _wrapped(text: str, bullet: str = "") -> list[str]:
-    return textwrap.wrap(printable(text), 100, initial_indent=bullet, subsequent_indent=" " * len(bullet))
+    indent = " " * len(bullet)
+    return textwrap.wrap(printable(text), 100, initial_indent=bullet, subsequent_indent=indent, break_on_hyphens=False)
 
 
 def _cut(text: str, width: int = 50) -> str:
@@ -89,7 +90,7 @@ def _candidates(model: Description) -> list[str]:
     for name, score, loss, is_kept in model.candidates:
         rows.append((name, headline.text(score), f"{loss:#.4g}" * has_classes, "kept" * is_kept))
     measure = "Brier score (the error of the probabilities)" if has_classes else "RMSE"
-    return [f"The lowest {measure} wins, but a blend must win clearly.", *table(rows, "<>><")]
+    return [f"The lowest {measure} wins, but a blend needs a margin.", *table(rows, "<>><")]
 
 
 def _top_columns(model: Description) -> list[str]:
