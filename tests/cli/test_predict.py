@@ -175,3 +175,10 @@ def test_the_models_levels_stay_text_where_numbers_get_their_type(fit, soop_comm
     fit()
     Path("new.csv").write_text("size,zone,age\n1.5,7,3\n")
     assert soop_command("predict m.soop new.csv --json").out.startswith('{"size":1.5,"zone":"7","age":3,')
+
+
+def test_a_row_of_totals_is_not_scored(fit, soop_command, houses):
+    fit()
+    Path("t.csv").write_text(houses.write_csv() + f",Total,,{houses['price'].sum()}\n")
+    told = soop_command("evaluate m.soop t.csv --json")
+    assert "holds totals" in told.err and told.json == soop_command("evaluate m.soop houses.csv --json").json

@@ -4,7 +4,7 @@ import pytest
 
 import soop
 from soop._workflow.cautions import score_cautions, table_cautions
-from soop._workflow.columns import describe_columns, features_of
+from soop._workflow.columns import features_of, summarise
 from soop._workflow.scores import score
 
 
@@ -42,9 +42,9 @@ def test_a_model_must_clearly_beat_the_baseline():
 def test_columns_are_described_as_a_vote_s_members_read_them(messy):
     X, y = messy
     vote = soop.VotingClassifier([("tree", soop.DecisionTreeClassifier(categorical_features=["code"]))]).fit(X, y)
-    found = {column.name: column for column in describe_columns(X.assign(extra=1), vote)}
+    found = {column.name: column for column in map(summarise, features_of(X.assign(extra=1), vote))}
     assert [column.kind for column in found.values()] == ["number", "category", "date", "category", "category"]
     assert found["city"].gap_share == X["city"].isna().mean()
     assert found["city"].values.startswith(f"4 levels: {X['city'].mode()[0]}")
     assert found["day"].values == f"{X['day'].min():%Y-%m-%d} to {X['day'].max():%Y-%m-%d}"
-    assert describe_columns(X)[-1].values == "0 to 4"
+    assert summarise(features_of(X)[-1]).values == "0 to 4"

@@ -91,9 +91,7 @@ def _read_whole(path: FilePath, options: ReadOptions) -> pl.DataFrame:
         mark = find_decimal_mark(cells.values for cells in telling)
         warn_of_commas(telling if not mark and usual_mark(grid) else ())
     mark = mark or usual_mark(grid)
-    if _ends_in_totals(table, mark):
-        warnings.warn(f"The last row of {grid.name} holds totals, so it is left out.", stacklevel=3)
-        table = table.part(slice(-1))
+    table = table.part(slice(count_without_totals(table.cells, mark, grid.name)))
     columns = [grid.column(table, position, names[position]) for position in positions]
     return pl.DataFrame(dict(zip(kept, Inference(options, mark).read_all(columns, categorical), strict=True)))
 
@@ -128,12 +126,12 @@ def _kept_positions(grid: Grid, table: Chunk, options: ReadOptions) -> list[int]
     return positions
 
 
-def _ends_in_totals(table: Chunk, mark: str | None) -> bool:
-    """Whether the last row is both labelled as a total and the sum of the others in some column."""
-    if not any(isinstance(cell, str) and _TOTAL.fullmatch(cell) for cell in table.cells.row(-1)):
-        return False
-    for column in table.cells.select(pl.col(pl.String)):
+def count_without_totals(cells: pl.DataFrame, mark: str | None, name: str) -> int:
+    """The rows, less a last one that is both labelled as a total and the sum of the others in some column."""
+    is_labelled = any(isinstance(cell, str) and _TOTAL.fullmatch(cell) for cell in cells.row(-1))
+    for column in cells.select(pl.col(pl.String)) if is_labelled else ():
         numbers = parse_numbers(column.str.strip_chars(), mark).cast(pl.Float64)
         if numbers.count() > 2 and numbers[-1] and abs(numbers[:-1].sum() / numbers[-1] - 1) < 1e-3:
-            return True
-    return False
+            warnings.warn(f"The last row of {name} holds totals, so it is left out.", stacklevel=4)
+            return len(cells) - 1
+    return len(cells)

@@ -10,6 +10,7 @@ from soop._files.batches import read_batches
 from soop._files.cells import as_level_text
 from soop._files.names import matches
 from soop._files.options import TableFileError
+from soop._files.whole import count_without_totals
 from soop._formats.container import FilePath
 from soop._jobs.paths import opened, options_for
 from soop._workflow.columns import reading_schema
@@ -42,14 +43,16 @@ def evaluate_file(
     others = {target: _target_column(classes)} | ({weight: Column("number")} if weight else {})
     try:
         with read_batches(path, schema, options_for(model, options), others) as reader:
-            places = matches(notes["group"], reader.grid.names) if notes.get("group") else []
-            parts = [(batch.typed, batch.cells[:, places[:1]]) for batch in reader]
+            batches = list(reader)
     except TableFileError as error:
         if f"no column {notes.get('weight')!r}" not in str(error):
             raise
         raise TableFileError(f"{error} It weighted the rows of the fit. To score without, pass --weight ''.") from None
-    table = pl.concat([typed for typed, _ in parts], how="vertical_relaxed")
-    groups = pl.concat([as_level_text(cells.to_series()) for _, cells in parts]).fill_null("") if places else None
+    cells = pl.concat([batch.cells for batch in batches], how="diagonal")
+    n_rows = count_without_totals(cells, reader.decimal, reader.grid.name)
+    table = pl.concat([batch.typed for batch in batches], how="vertical_relaxed")[:n_rows]
+    places = matches(notes["group"], cells.columns) if notes.get("group") else []
+    groups = as_level_text(cells.to_series(places[0]))[:n_rows].fill_null("") if places else None
     if table[target].count() == 0:
         raise ValueError(f"No row has a value of {target!r}, so there is nothing to score.")
     y, weights = table[target], None

@@ -70,7 +70,3 @@ def summarise(feature: Feature) -> ColumnSummary:
     ends = feature._replace(numbers=distinct[[0, -1]])
     is_large = feature.kind == "number" and np.abs(ends.numbers).max() >= 10_000  # years go without a comma
     return summary._replace(range=tuple(map(number_text, ends.numbers) if is_large else ends.texts()))
-
-
-def describe_columns(X: Any, model: Any = None) -> list[ColumnSummary]:
-    return [summarise(feature) for feature in features_of(X, model)]
