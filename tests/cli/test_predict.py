@@ -182,3 +182,11 @@ def test_a_row_of_totals_is_not_scored(fit, soop_command, houses):
     Path("t.csv").write_text(houses.write_csv() + f",Total,,{houses['price'].sum()}\n")
     told = soop_command("evaluate m.soop t.csv --json")
     assert "holds totals" in told.err and told.json == soop_command("evaluate m.soop houses.csv --json").json
+
+
+def test_a_new_level_is_told_once_and_wide_letters_are_no_new_level(fit, soop_command):
+    fit()
+    Path("new.csv").write_text("size,zone,age\n90,007,3\n90,００７,3\n90,,3\n90,007.,3\n90,x,3\n", encoding="utf-8")
+    told = soop_command("predict m.soop new.csv")
+    assert told.err.count("Warning") == 1 and "line 5: column 'zone' has '007.', which is new" in told.err
+    assert told.table["prediction"][0] == told.table["prediction"][1]

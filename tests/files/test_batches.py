@@ -65,6 +65,7 @@ def test_a_file_is_encoded_as_the_frame_that_it_was_saved_from(tmp_path, small_b
         np.testing.assert_array_equal(np.vstack([encoded(batch.typed) for batch in reader]), encoded(frame))
 
 
+@pytest.mark.filterwarnings("ignore:.*new to the model")
 def test_cells_are_read_as_the_schema_says(saved):
     model = schema(
         code=Column("category", ("007", "7", "True")), mixed=Column("category", (1, "x")), no=Column("empty")

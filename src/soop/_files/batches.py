@@ -1,6 +1,8 @@
 """A file read in batches, as a model's schema says, in bounded memory."""
 
 import contextlib
+import unicodedata
+import warnings
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -129,7 +131,7 @@ class BatchReader:
         if column.kind == "empty":
             return pl.repeat(None, len(chunk.lines), dtype=pl.Float64, eager=True)
         if position in self._matchers:
-            return self._matchers[position].read(cells.values)
+            return self._matchers[position].read(cells)
         if (dtype.is_temporal() and column.kind != "number") or (
             column.kind in ("number", "category") and dtype.is_numeric()
         ):
@@ -154,6 +156,10 @@ class BatchReader:
         return without_stand_ins(numbers, self._options.na)
 
 
+def _caseless(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 class _LevelMatcher:
     """Finds the model's levels in cells, by the closest spelling. A level is never taken for a gap."""
 
@@ -161,8 +167,9 @@ class _LevelMatcher:
         self._na, self._is_text = na, all(isinstance(level, str) for level in levels)
         self._as_saved = {str(level): level for level in levels}
         self._tidied = {tidy(text): level for text, level in self._as_saved.items()}
-        counts = Counter(text.casefold() for text in self._tidied)
-        self._caseless = {text.casefold(): each for text, each in self._tidied.items() if counts[text.casefold()] == 1}
+        counts = Counter(map(_caseless, self._tidied))
+        self._caseless = {_caseless(text): each for text, each in self._tidied.items() if counts[_caseless(text)] == 1}
+        self._has_warned = False
 
     def _level_of(self, cell: str) -> Level | None:
         text = tidy(cell)
@@ -170,11 +177,15 @@ class _LevelMatcher:
             return None
         if text in self._tidied:
             return self._as_saved.get(cell, self._tidied[text])
-        return None if text in GAP_WORDS else self._caseless.get(text.casefold(), text)
+        return None if text in GAP_WORDS else self._caseless.get(_caseless(text), text)
 
-    def read(self, values: pl.Series) -> pl.Series:
-        text = as_level_text(values) if values.dtype.is_float() else as_text(values)
+    def read(self, cells: Cells) -> pl.Series:
+        text = as_level_text(cells.values) if cells.values.dtype.is_float() else as_text(cells.values)
         level_of = {cell: self._level_of(cell) for cell in text.drop_nulls().unique()}
+        unseen = [cell for cell, level in level_of.items() if level is not None and str(level) not in self._as_saved]
+        if unseen and not self._has_warned:
+            self._has_warned, first = True, cells.about(text.is_in(unseen).arg_true()[0])
+            warnings.warn(f"{first}, which is new to the model. Check its spelling.", stacklevel=2)
         if not self._is_text:
             return pl.Series([level_of.get(cell) for cell in text], dtype=pl.Object)
         return text.replace_strict(level_of, default=None, return_dtype=pl.String)
