@@ -17,7 +17,8 @@ _MEANINGS = {
 
 
 def _wrapped(text: str, bullet: str = "") -> list[str]:
-    return textwrap.wrap(printable(text), 100, initial_indent=bullet, subsequent_indent=" " * len(bullet))
+    indent = " " * len(bullet)
+    return textwrap.wrap(printable(text), 100, initial_indent=bullet, subsequent_indent=indent, break_on_hyphens=False)
 
 
 def _cut(text: str, width: int = 50) -> str:
@@ -33,8 +34,8 @@ def _cautions(cautions: tuple[str, ...] | list[str]) -> list[str]:
 
 
 def _task(task: str, why: str | None) -> str:
-    other = "regression" if task == "classification" else "classification"
-    doubt = f" If that is wrong, pass --task {other}." if why and "whole numbers" in why else ""
+    is_doubtful = task == "regression" and why and "whole numbers" in why  # the other way round is a caution
+    doubt = " If they are codes, pass --task classification." if is_doubtful else ""
     return f"The task is {task}" + (f", since {why}.{doubt}" if why else ".")
 
 
@@ -89,11 +90,12 @@ def _candidates(model: Description) -> list[str]:
     for name, score, loss, is_kept in model.candidates:
         rows.append((name, headline.text(score), f"{loss:#.4g}" * has_classes, "kept" * is_kept))
     measure = "Brier score (the error of the probabilities)" if has_classes else "RMSE"
-    return [f"The lowest {measure} wins, but a blend must win clearly.", *table(rows, "<>><")]
+    return [f"The lowest {measure} wins, but a blend needs a margin.", *table(rows, "<>><")]
 
 
 def _top_columns(model: Description) -> list[str]:
-    top = [(name, size) for name, size in model.importances.items() if size > 0][:_TOP_COLUMNS]
+    least = max(0.005 * max(model.importances.values(), default=0), 0)  # less would show as 0%
+    top = [(name, size) for name, size in model.importances.items() if size > least][:_TOP_COLUMNS]
     rows = [(_cut(name, 40), f"{size / top[0][1]:.0%}", "#" * round(30 * size / top[0][1])) for name, size in top]
     heading = f"Top columns, as a share of the first, by {model.importance_basis}"
     return [*_wrapped(heading), *table(rows, "<><")] if rows else []
