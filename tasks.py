@@ -2,6 +2,7 @@
 
 python tasks.py example       fit a real table, and write a model and its report
 python tasks.py test [...]    the tests; further arguments go to pytest
+python tasks.py sklearn-tests scikit-learn's own tests, on soop's classes
 python tasks.py lint          ruff, mypy and import-linter
 python tasks.py docs          write docs/api.md from the docstrings
 python tasks.py bench [...]   soop beside its peers; see --help
@@ -30,6 +31,7 @@ TASKS = {
         ]
     ],
     "test": [["pytest"]],
+    "sklearn-tests": [["python", "tests/switching/swap.py"]],
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]],
     "docs": [["python", "docs/make_api.py"]],
     "bench": [["--group", "peers", "python", "-m", "benchmarks"]],

@@ -1,10 +1,13 @@
-"""A pytest plugin that puts soop's classes in the place of scikit-learn's, and sorts the failures by their cause.
+"""Run the installed scikit-learn's own tests with soop's classes in the place of its own.
 
-Run it with `python tasks.py sklearn-tests`. A failure that `differences.toml` does not explain fails the run.
+Further arguments go to pytest. Failures are sorted by their cause, and one that `differences.toml` does not explain
+fails the run.
 """
 
 import importlib
+import os
 import re
+import sys
 import tomllib
 from collections import Counter
 from pathlib import Path
@@ -16,9 +19,9 @@ import sklearn.tree
 import soop
 
 TESTS = {
-    "sklearn.tree.tests": "tree monotonic_tree",
-    "sklearn.ensemble.tests": "forest bagging weight_boosting voting stacking gradient_boosting common",
-    "sklearn.ensemble._hist_gradient_boosting.tests": "gradient_boosting monotonic_constraints warm_start",
+    "tree": "tree monotonic_tree",
+    "ensemble": "forest bagging weight_boosting voting stacking gradient_boosting common",
+    "ensemble/_hist_gradient_boosting": "gradient_boosting monotonic_constraints warm_start",
 }
 DIFFERENCES = tomllib.loads(Path(__file__).with_name("differences.toml").read_text(encoding="utf-8"))["difference"]
 
@@ -39,12 +42,11 @@ def _with_max_iter(booster):
             return super().set_params(**{name.replace("max_iter", "n_estimators"): value for name, value in parameters.items()})
 
     Renamed.__name__ = Renamed.__qualname__ = booster.__name__
-    Renamed.__module__ = __name__
     globals()[booster.__name__] = Renamed  # for pickle
     return Renamed
 
 
-def pytest_configure(config):
+def pytest_configure():
     # These import the real classes, which their other contents need.
     importlib.import_module("sklearn.inspection")
     for name in soop.__all__:
@@ -53,9 +55,6 @@ def pytest_configure(config):
                 setattr(module, name, getattr(soop, name))
         if f"Hist{name}" in sklearn.ensemble.__all__:
             setattr(sklearn.ensemble, f"Hist{name}", _with_max_iter(getattr(soop, name)))
-    for package, modules in TESTS.items():
-        folder = Path(importlib.import_module(package).__file__).parent
-        config.args += [str(folder / f"test_{module}.py") for module in modules.split()] * (not config.option.file_or_dir)
 
 
 def _cause(name, error):
@@ -79,3 +78,10 @@ def pytest_runtest_makereport(item, call):
 def pytest_terminal_summary(terminalreporter):
     for cause, count in sorted(counts.items()):
         terminalreporter.write_line(f"{count:5}  {cause}")
+
+
+if __name__ == "__main__":
+    root = Path(sklearn.__file__).parent
+    files = [str(root / folder / "tests" / f"test_{name}.py") for folder, names in TESTS.items() for name in names.split()]
+    options = ["-c", os.devnull, "--rootdir", str(root), "--confcutdir", str(root), "-p", "no:cacheprovider", "-q"]
+    sys.exit(pytest.main([*files, *options, *sys.argv[1:]], plugins=[sys.modules[__name__]]))
