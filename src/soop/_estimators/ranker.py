@@ -21,6 +21,11 @@ from soop._loss.ranking import Queries, check_relevance
         BOOLEAN,
         AUTO,
     ),
+    n_iter_no_change=Parameter(
+        "Stop after this many rounds without progress on validation queries, and keep the best round. None means 60, "
+        "or 5 / `learning_rate` if `n_estimators` is 'auto'.",
+        *PARAMETERS["n_iter_no_change"].forms,
+    ),
     subsample=Parameter("The chance of each query to take part in each round.", *PARAMETERS["subsample"].forms),
     **AUTOMATIC,
 )

@@ -8,6 +8,7 @@ from soop._estimators.base import Given
 from soop._estimators.boosting_fit import BoostingFit, Validation
 from soop._fit.boosting import Boosted
 from soop._fit.recipe import FEWEST_QUERIES_TO_TUNE, Recipe, ranking_recipe
+from soop._fit.stopping import Stopping
 from soop._fit.training_set import TrainingSet
 from soop._loss.ranking import count_useful_queries
 
@@ -36,6 +37,13 @@ class RankerFit(BoostingFit):
 
     def _overrule(self, recipe: Recipe) -> Recipe:
         return super()._overrule(ranking_recipe(recipe, self._n_queries) if self._tunes else recipe)
+
+    def _stopping(self) -> Stopping | None:
+        """NDCG rises in jumps, so it is given twice as long."""
+        stopping = super()._stopping()
+        if stopping is None or self._estimator.n_iter_no_change:
+            return stopping
+        return stopping._replace(patience=2 * stopping.patience)
 
     def _read_validation(self, schema: Schema) -> TrainingSet:
         rows = super()._read_validation(schema)

@@ -50,7 +50,7 @@ class Queries:
         discounts = 1 / np.log2(2 + np.arange(min(cutoff + _RANKS_PAST_CUTOFF, self._longest)))
         best_gains = gains[np.lexsort((-gains, numbers))]
         best_terms = best_gains * discounts.take(places, mode="clip")
-        ideals = (np.bincount(numbers, best_terms * (places < count)) for count in (cutoff, len(discounts)))
+        ideals = (np.add.reduceat(best_terms * (places < count), starts[:-1]) for count in (cutoff, len(discounts)))
         self._lists = Lists(starts, rows, np.pad(gains, (0, LANES)), discounts, cutoff, *ideals)
         self.first_rows = rows[starts[:-1]]
         self.weights = np.ones(len(sizes))
