@@ -31,7 +31,7 @@ def begin(name, n_rows):
 @pytest.mark.parametrize("n_rows", [7, BLOCK + 5])
 def test_values(name, n_rows):
     loss, outcomes, scores = begin(name, n_rows)
-    y, weights, _ = outcomes
+    y, weights = outcomes.targets, outcomes.weights
     found = outcomes.mean(loss.of_rows(outcomes, scores))
     factor = {"absolute_error": 2, "quantiles": 1 / 3}.get(name, 1)
     predicted = apply_link(loss.link, scores.T).squeeze()

@@ -39,7 +39,9 @@ def _with_max_iter(booster):
             super().__init__(**{"n_estimators": max_iter} | parameters | ({} if loss is None else {"loss": loss}))
 
         def set_params(self, **parameters):
-            return super().set_params(**{name.replace("max_iter", "n_estimators"): value for name, value in parameters.items()})
+            return super().set_params(
+                **{name.replace("max_iter", "n_estimators"): value for name, value in parameters.items()}
+            )
 
     Renamed.__name__ = Renamed.__qualname__ = booster.__name__
     globals()[booster.__name__] = Renamed  # for pickle
@@ -59,7 +61,9 @@ def pytest_configure():
 
 def _cause(name, error):
     for each in DIFFERENCES:
-        if re.search(each.get("error", ""), error, re.DOTALL) and re.fullmatch("|".join(each.get("tests", [".*"])), name):
+        if re.search(each.get("error", ""), error, re.DOTALL) and re.fullmatch(
+            "|".join(each.get("tests", [".*"])), name
+        ):
             return f"{each['kind']}: {each['reason']}"
     return None
 
@@ -82,6 +86,8 @@ def pytest_terminal_summary(terminalreporter):
 
 if __name__ == "__main__":
     root = Path(sklearn.__file__).parent
-    files = [str(root / folder / "tests" / f"test_{name}.py") for folder, names in TESTS.items() for name in names.split()]
+    files = [
+        str(root / folder / "tests" / f"test_{name}.py") for folder, names in TESTS.items() for name in names.split()
+    ]
     options = ["-c", os.devnull, "--rootdir", str(root), "--confcutdir", str(root), "-p", "no:cacheprovider", "-q"]
     sys.exit(pytest.main([*files, *options, *sys.argv[1:]], plugins=[sys.modules[__name__]]))

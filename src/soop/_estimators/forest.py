@@ -67,7 +67,9 @@ class Forest(Bagged):
 
     def _rules(self, tree: DecisionTree, training: TrainingSet, bagging: Bagging) -> Rules:
         n_columns = bagging.n_columns
-        usual = math.isqrt(n_columns) if training.n_classes else max(min(n_columns // 3, math.isqrt(100 * n_columns)), 10)
+        usual = (
+            math.isqrt(n_columns) if training.n_classes else max(min(n_columns // 3, math.isqrt(100 * n_columns)), 10)
+        )
         rules = super()._rules(self._tree(usual), training, bagging)
         tunes_columns, tunes_leaves = self.max_features == "auto", self.min_samples_leaf == "auto"
         if self.n_estimators != "auto" or not (tunes_columns or tunes_leaves):
