@@ -27,6 +27,9 @@ MODELS = [
     soop.GradientBoostingRegressor(n_estimators=6, min_samples_leaf=3, subsample=0.6, max_features=0.5, loss="huber"),
     soop.GradientBoostingRegressor(n_estimators=6, min_samples_leaf=3, max_bins=4, monotonic_cst={0: 1, 5: -1}),
     soop.GradientBoostingClassifier(n_estimators=6, min_samples_leaf=3, splitter="random"),
+    soop.GradientBoostingRegressor(n_estimators=6, min_samples_leaf=2, l1_regularization=1.5, max_leaf_nodes=60),
+    soop.GradientBoostingRegressor(n_estimators=6, min_samples_leaf=2, interaction_cst=[range(40), range(20, 99)]),
+    soop.GradientBoostingClassifier(n_estimators=6, min_samples_leaf=2, interaction_cst="pairwise", max_features=0.5),
 ]
 
 

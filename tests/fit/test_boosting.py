@@ -34,6 +34,8 @@ def fit_and_audit(n_classes, X, y, weights, **parameters):
     [
         {},
         {"l2_regularization": 7.0},
+        {"l1_regularization": 2.0, "max_leaf_nodes": 31},
+        {"l1_regularization": 0.5, "l2_regularization": 3.0, "min_split_gain": 0.5},
         {"min_split_gain": 4.0, "max_leaf_nodes": 31},
         {"min_split_gain": 1.0, "l2_regularization": 3.0, "max_leaf_nodes": 31},
         {"max_depth": 1},

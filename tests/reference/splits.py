@@ -32,11 +32,18 @@ class Limits(NamedTuple):
     min_leaf_rows: int = 1
     min_leaf_weight: float = 0.0
     min_gain: float = 0.0
+    sets: list | None = None  # of columns; all those on a branch must lie in one
 
 
-def newton(gradients, hessians, l2=0.0):
-    statistics = np.column_stack([gradients, hessians])
-    return Criterion(statistics, lambda sums: sums[..., 0] ** 2 / (sums[..., 1] + l2), lambda sums: sums[..., 1])
+def shrunk(gradient, l1):
+    return np.sign(gradient) * np.maximum(np.abs(gradient) - l1, 0)
+
+
+def newton(gradients, hessians, l2=0.0, l1=0.0):
+    def merit(sums):
+        return shrunk(sums[..., 0], l1) ** 2 / (sums[..., 1] + l2)
+
+    return Criterion(np.column_stack([gradients, hessians]), merit, lambda sums: sums[..., 1])
 
 
 def impurity(name, y, weights):
@@ -76,16 +83,21 @@ def goes_left(tree, node, X):
 def audit_tree(tree, X, rows, criterion, limits, tolerance):
     """Assert that `tree` is a greedy tree for `rows`, and return the rows of each leaf."""
 
-    def open_leaf(node, members, depth):
+    def partners(branch):
+        return sorted(set().union(*(each for each in limits.sets or [set(range(X.shape[1]))] if each >= set(branch))))
+
+    def open_leaf(node, members, branch):
         assert tree.n_node_samples[node] == len(members)
-        may_split = depth < limits.max_depth and len(members) >= limits.min_rows_to_split
-        leaves[node] = members, depth, best_gain(X, members, criterion, limits) if may_split else -np.inf
+        may_split = len(branch) < limits.max_depth and len(members) >= limits.min_rows_to_split
+        best = best_gain(X[:, partners(branch)], members, criterion, limits) if may_split else -np.inf
+        leaves[node] = members, branch, best
 
     leaves = {}
-    open_leaf(0, rows, 0)
+    open_leaf(0, rows, [])
     splits = np.flatnonzero(tree.children_left >= 0)
     for node in splits[np.argsort(tree.children_left[splits])]:  # children are numbered as they are made
-        members, depth, best = leaves.pop(node)
+        members, branch, best = leaves.pop(node)
+        assert tree.feature[node] in partners(branch)
         left = goes_left(tree, node, X[members])
         gain = criterion.gain_of_rows(members, left)
         assert abs(gain - best) <= tolerance, f"node {node} gains {gain}, but the best allowed split gains {best}"
@@ -95,7 +107,7 @@ def audit_tree(tree, X, rows, criterion, limits, tolerance):
         for child, side in ((tree.children_left[node], members[left]), (tree.children_right[node], members[~left])):
             assert len(side) >= limits.min_leaf_rows
             assert criterion.weight(criterion.statistics[side].sum(axis=0)) >= limits.min_leaf_weight * (1 - 1e-6)
-            open_leaf(child, side, depth + 1)
+            open_leaf(child, side, [*branch, tree.feature[node]])
     assert len(leaves) <= limits.max_leaves
     if len(leaves) < limits.max_leaves:
         for node, (_, _, best) in leaves.items():

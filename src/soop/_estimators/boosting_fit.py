@@ -9,7 +9,7 @@ from soop._data.schema import Schema
 from soop._data.source import open_table
 from soop._data.targets import read_truth, read_weights
 from soop._estimators.base import Fitted, Floats, Given, flatten_lone, weigh_classes
-from soop._estimators.boosting_options import choose_loss, make_metric, read_directions, read_initial
+from soop._estimators.boosting_options import choose_loss, make_metric, read_directions, read_initial, read_interactions
 from soop._estimators.parameters import count_features, count_of
 from soop._explain.conformal import Calibration, calibrate_sets
 from soop._explain.noise import by_boosting, calibrate_with_noise
@@ -137,6 +137,8 @@ class BoostingFit:
             max_value=self._loss.max_leaf_value,
             monotone=read_directions(estimator.monotonic_cst, schema, training.n_classes),
             random_cuts=settings.splitter == "random",
+            l1=float(estimator.l1_regularization),
+            interactions=read_interactions(estimator.interaction_cst, schema),
         )
 
     def run(self, progress: Progress) -> Fitted:

@@ -12,8 +12,10 @@ from soop._data.schema import Schema, position_of
 from soop._data.source import title_of
 from soop._data.targets import read_numbers
 from soop._estimators.base import Floats, flatten_lone
+from soop._estimators.parameters import SEQUENCE
 from soop._fit.curves import Metric
 from soop._fit.training_set import TrainingSet
+from soop._grow.shallow.state import Interactions
 from soop._loss.custom import Custom
 from soop._loss.losses import Exponential, Huber, LogLoss, Loss, Quantiles, SquaredError, Tweedie
 
@@ -78,6 +80,18 @@ def read_directions(constraints: Any, schema: Schema, n_classes: int) -> NDArray
     if any(wanted) and n_classes > 2:
         raise ValueError(f"monotonic_cst needs a number or two classes as the target, but y has {n_classes} classes.")
     return np.array(wanted if any(wanted) else [], np.int8)
+
+
+def read_interactions(constraints: Any, schema: Schema) -> Interactions:
+    if constraints is None or isinstance(constraints, str):
+        return Interactions({None: 0, "no_interactions": 1, "pairwise": 2}[constraints])
+    if iter(constraints) is constraints or not all(map(SEQUENCE.admits, constraints)):
+        raise ValueError(f"interaction_cst must be a list of sets of columns, as in [{{0, 1}}], not {constraints!r}.")
+    n_columns = len(schema.columns)
+    sets = [{position_of(key, schema.names, n_columns, "interaction_cst") for key in each} for each in constraints]
+    sets.append(set(range(n_columns)).difference(*sets))
+    starts = np.cumsum([0, *map(len, sets)], dtype=np.int64)
+    return Interactions(0, starts, np.array([column for each in sets for column in each], np.int64))
 
 
 class _Snapshot(BaseEstimator):

@@ -120,6 +120,16 @@ PARAMETERS = {
         NONE,
     ),
     "flatten_transform": Parameter("Whether `transform` puts the members' probabilities side by side.", BOOLEAN),
+    "interaction_cst": Parameter(
+        "Sets of columns, by name or position; a branch splits only on columns of one set, and those in no set form "
+        "one more. 'pairwise' allows any two columns on a branch, and 'no_interactions' one.",
+        SEQUENCE,
+        one_of("pairwise", "no_interactions"),
+        NONE,
+    ),
+    "l1_regularization": Parameter(
+        "Taken off the size of a leaf's gradient, so that leaves with less have the value 0.", real("[0, inf)")
+    ),
     "l2_regularization": Parameter(
         "Added to a leaf's hessian, which shrinks the values of small leaves.", real("[0, inf)")
     ),

@@ -46,6 +46,8 @@ def _describe_parameter(name: str, value: Any, owner: Any) -> Any:
         return _describe_unfitted(value, f"its {name}")
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return owner._fitted.seed if owner.__sklearn_is_fitted__() else None  # which gives the same model again
+    if name == "interaction_cst" and not isinstance(value, str):
+        return [sorted(each, key=str) if isinstance(each, set | frozenset) else list(each) for each in value]
     if name == "cv" and not np.isscalar(value):
         return None
     return _STAND_INS[name] if callable(value) else value

@@ -91,7 +91,9 @@ class Boosting:
 
     def _scaled(self, rules: Rules) -> Rules:
         return rules._replace(
-            min_gain=rules.min_gain / max(self._units.gain, 1e-300), l2=rules.l2 / self._units.hessian
+            min_gain=rules.min_gain / max(self._units.gain, 1e-300),
+            l1=min(rules.l1 / self._units.gradient, 1e100),  # past any sum of gradients, and finite when scaled
+            l2=rules.l2 / self._units.hessian,
         )
 
     def alone(self, rules: Rules, schedule: Schedule, validation: TrainingSet | None = None) -> Boosted:

@@ -43,6 +43,7 @@ class Units(NamedTuple):
     score_shift: float = 0.0
     value: float = 1.0
     gain: float = 1.0
+    gradient: float = 1.0
     hessian: float = 1.0
 
     def convert(self, outcomes: Outcomes) -> Outcomes:
@@ -105,7 +106,7 @@ class SquaredError(Loss):
     formula = formulas.SQUARED_ERROR
 
     def units(self, targets: NDArray[Any], unit: float) -> Units:
-        return Units(unit, unit, value=unit * unit, gain=unit * unit)
+        return Units(unit, unit, value=unit * unit, gain=unit * unit, gradient=unit)
 
     def begin(self, outcomes: Outcomes) -> Floats:
         residuals = outcomes.targets - outcomes.offset(0)
@@ -182,7 +183,7 @@ class Tweedie(_Curved):
     def units(self, targets: NDArray[Any], unit: float) -> Units:
         unit = math.ldexp(1.0, math.frexp(targets.mean())[1])
         factor = unit ** (2 - self._power)
-        return Units(unit, score_shift=math.log(unit), value=factor, gain=factor, hessian=factor)
+        return Units(unit, score_shift=math.log(unit), value=factor, gain=factor, gradient=factor, hessian=factor)
 
     def usual_hessian(self, targets: NDArray[Any]) -> float:
         """Where most targets are zero, a leaf needs several of the others before it can be trusted."""

@@ -111,7 +111,7 @@ def evaluate(growth: Growth, built: int, derived: int) -> None:
     """Set the `splits` of leaf `built`, from its rows, and of its sibling `derived`, whose slot holds their parent's
     histogram. With no such sibling, `derived` is -1."""
     data, rules, terms, team, duties, member, key = growth
-    n_members, n_columns, pair = len(team.reports), len(data.kinds), (built, derived)
+    n_members, pair = len(team.reports), (built, derived)
     n_leaves, leaf = 1 + (derived >= 0), member.leaves[built]
     member.counters[N_LINES] += 1
     leaf.line = member.counters[N_LINES]
@@ -120,9 +120,7 @@ def evaluate(growth: Growth, built: int, derived: int) -> None:
     found = team.found[member.counters[GENERATION]]
     for side in range(n_leaves):
         found[duties.rank, side].gain, found[duties.rank, side].column = terms.min_gain, -1
-        if rules.max_features < n_columns:
-            node_key = mix(key, member.leaves[pair[side]].node)
-            allow_columns(node_key, rules.max_features, member.pool, member.allowed[side])
+        allow_columns(rules, key, member.leaves[pair[side]].node, member, member.allowed[side])
     if len(data.by_column):
         _search_histograms(growth, built, derived, found[duties.rank])
     else:

@@ -111,14 +111,15 @@ def _divide(growth: Growth, parent: int, new: int) -> None:
     member.leaves[parent].depth += 1
     member.leaves[new] = member.leaves[parent]
     left, right, split = member.leaves[parent], member.leaves[new], member.splits[parent]
+    member.lineage[new - 1, 0], member.lineage[new - 1, 1] = left.node, split.column
     left.node, right.node = 2 * new - 1, 2 * new
     left.size = _part_rows(data, split, left.start, left.size, member)
     right.start, right.size = right.start + left.size, right.size - left.size
     if left.rest_size:
         left.rest_size = _part_rows(data, split, left.rest_start, left.rest_size, member)
         right.rest_start, right.rest_size = right.rest_start + left.rest_size, right.rest_size - left.rest_size
-    left.step = newton_step(split.left_gradient, split.left_hessian, terms.l2, left)
-    right.step = newton_step(split.gradient - split.left_gradient, split.hessian - split.left_hessian, terms.l2, right)
+    left.step = newton_step(split.left_gradient, split.left_hessian, terms, left)
+    right.step = newton_step(split.gradient - split.left_gradient, split.hessian - split.left_hessian, terms, right)
     right.sibling, right.share = parent, 1 - split.left_hessian / split.hessian
     right.direction = rules.monotone[split.column] if terms.is_constrained else 0
     if right.direction:
@@ -158,7 +159,7 @@ def _plant(growth: Growth, sample: RowSample) -> None:
     evaluate(growth, 0, -1)
     _queue(member, 0)
     sums = member.splits[0]
-    root.step = newton_step(sums.gradient, sums.hessian, growth.terms.l2, root) if sums.rows else 0.0
+    root.step = newton_step(sums.gradient, sums.hessian, growth.terms, root) if sums.rows else 0.0
 
 
 @step
@@ -189,10 +190,11 @@ def grow_tree(
         float(rules.min_leaf_rows),
         rules.min_leaf_hessian * scales.hessian,
         rules.min_gain * scales.gradient / scales.hessian * scales.gradient,
+        rules.l1 * scales.gradient,
         rules.l2 * scales.hessian,
         scales.mean_square,
         len(rules.monotone) > 0,
-        not (len(rules.monotone) or rules.random_cuts),
+        not (len(rules.monotone) or rules.random_cuts or rules.l1 > 0),
     )
     growth, is_writer = Growth(data, rules, terms, team, duties, member, key), duties.rank == 0
     group_crowded(data, team, duties, member, scales, sample)

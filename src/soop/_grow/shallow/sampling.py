@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._grow.ordering import draw_next
-from soop._grow.shallow.state import Duties, Member
+from soop._grow.shallow.state import Duties, Interactions, Member, Rules
 from soop._runtime.casts import int64
 from soop._runtime.compiler import inline, step
-from soop._runtime.random import Stream, stream_key, uniform
+from soop._runtime.random import Stream, mix, stream_key, uniform
 
 
 class RowSample(NamedTuple):
@@ -51,9 +51,44 @@ def list_rows(sample: RowSample, duties: Duties, member: Member) -> int:
     return n_sampled
 
 
+@inline
+def _mark_branch(node: int, member: Member, mark: bool) -> int:
+    """Mark or unmark the columns of the splits above a node, and return their number."""
+    count = 0
+    while node > 0:
+        node, column = member.lineage[(node - 1) >> 1, 0], member.lineage[(node - 1) >> 1, 1]
+        count += member.on_branch[column] != mark
+        member.on_branch[column] = mark
+    return count
+
+
+@inline
+def _allow_partners(interactions: Interactions, node: int, member: Member, allowed: NDArray[np.bool_]) -> None:
+    n_above = _mark_branch(node, member, True)
+    for column in range(len(allowed)):
+        allowed[column] = member.on_branch[column] | (n_above < interactions.most_columns)
+    for k in range(len(interactions.starts) - 1):
+        columns, n_inside = interactions.columns[interactions.starts[k] : interactions.starts[k + 1]], 0
+        for column in columns:
+            n_inside += member.on_branch[column]
+        if n_inside == n_above:
+            for column in columns:
+                allowed[column] = True
+    _mark_branch(node, member, False)
+
+
 @step
-def allow_columns(key: int, count: int, pool: NDArray[np.int32], allowed: NDArray[np.bool_]) -> None:
-    for column in range(len(pool)):
-        pool[column], allowed[column] = column, False
-    for n_drawn in range(count):
-        allowed[draw_next(pool, n_drawn, key)] = True
+def allow_columns(rules: Rules, key: int, node: int, member: Member, allowed: NDArray[np.bool_]) -> None:
+    """Of the columns that may join a node's branch, draw the share that `max_features` is of all, rounded up."""
+    is_limited, n_columns = rules.interactions.most_columns + len(rules.interactions.columns) > 0, len(allowed)
+    if is_limited:
+        _allow_partners(rules.interactions, node, member, allowed)
+    if rules.max_features >= n_columns:
+        return
+    n_open = 0
+    for column in range(n_columns):
+        member.pool[n_open] = column
+        n_open += allowed[column] | (not is_limited)
+        allowed[column] = False
+    for n_drawn in range((rules.max_features * n_open + n_columns - 1) // n_columns):
+        allowed[draw_next(member.pool[:n_open], n_drawn, mix(key, node))] = True

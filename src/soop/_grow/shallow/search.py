@@ -21,6 +21,7 @@ class Terms(NamedTuple):
     min_rows: float
     min_hessian: float
     min_gain: float
+    l1: float
     l2: float
     mean_square: float
     is_constrained: bool
@@ -45,14 +46,22 @@ def _difference(whole: Sums, part: Sums) -> Sums:
 
 
 @inline
-def newton_step(gradient: float, hessian: float, l2: float, leaf: Any) -> float:
-    return min(max(-gradient / (hessian + l2), leaf.lowest), leaf.highest)
+def newton_step(gradient: float, hessian: float, terms: Terms, leaf: Any) -> float:
+    pull = min(max(gradient, -terms.l1), terms.l1) - gradient
+    return min(max(pull / (hessian + terms.l2), leaf.lowest), leaf.highest)
 
 
 @inline
-def _benefit(sums: Sums, change: Any, l2: float) -> Any:
-    """Twice the fall in the loss's quadratic model when the rows' scores change by `change`."""
-    return (-2 * sums.gradient - (sums.hessian + l2) * change) * change
+def _newton_steps(sums: Sums, terms: Terms, leaf: Any) -> Any:
+    """`newton_step` in each lane."""
+    pull = minimum(maximum(sums.gradient, -terms.l1), terms.l1) - sums.gradient
+    return minimum(maximum(pull / (sums.hessian + terms.l2), leaf.lowest), leaf.highest)
+
+
+@inline
+def _benefit(sums: Sums, change: Any, size: Any, terms: Terms) -> Any:
+    """Twice the fall in the loss's penalised quadratic model when the rows' scores make a `change` of this `size`."""
+    return (-2 * sums.gradient - (sums.hessian + terms.l2) * change) * change - 2 * terms.l1 * size
 
 
 @inline
@@ -61,12 +70,12 @@ def _score_splits(left: Sums, right: Sums, terms: Terms, leaf: Any, direction: i
     allowed = (minimum(left.rows, right.rows) >= terms.min_rows) & (
         minimum(left.hessian, right.hessian) >= terms.min_hessian
     )
-    left_hessian, right_hessian = left.hessian + terms.l2, right.hessian + terms.l2
-    if terms.is_constrained:
-        left_step = minimum(maximum((0 - left.gradient) / left_hessian, leaf.lowest), leaf.highest)
-        right_step = minimum(maximum((0 - right.gradient) / right_hessian, leaf.lowest), leaf.highest)
-        scores = _benefit(left, left_step, terms.l2) + _benefit(right, right_step, terms.l2)
+    if terms.is_constrained | (terms.l1 > 0):
+        left_step, right_step = _newton_steps(left, terms, leaf), _newton_steps(right, terms, leaf)
+        scores = _benefit(left, left_step, maximum(left_step, 0 - left_step), terms)
+        scores += _benefit(right, right_step, maximum(right_step, 0 - right_step), terms)
         return where(allowed & ((right_step - left_step) * direction >= 0), scores, -np.inf)
+    left_hessian, right_hessian = left.hessian + terms.l2, right.hessian + terms.l2
     joined = left.gradient * left.gradient * right_hessian + right.gradient * right.gradient * left_hessian
     return where(allowed, joined / (left_hessian * right_hessian), -np.inf)
 
@@ -226,7 +235,8 @@ def search_column(
     """Put the column's best split in `found`, if it gains more than what is there. Unless `lot` is negative, it picks
     the one cut of a number that is tried."""
     n_bins, total = data.n_bins[column], Sums(found.gradient, found.hessian, found.rows)
-    unsplit = _benefit(total, newton_step(total.gradient, total.hessian, terms.l2, leaf), terms.l2)
+    change = newton_step(total.gradient, total.hessian, terms, leaf)
+    unsplit = _benefit(total, change, abs(change), terms)
     unsplit += 1e-12 * abs(unsplit)  # rounding is no gain
     has_levels = data.kinds[column] == LEVELS
     handicaps = member.level_scores[: len(member.level_scores) * has_levels]

@@ -70,6 +70,14 @@ MEMO = np.dtype([("line", "i8")] + [(name, "f8") for name in ("gain", "mean", "s
 absolute gradients and of their hessians."""
 
 
+class Interactions(NamedTuple):
+    """Which columns may meet on a branch: any `most_columns` of them, or else those of one set. Empty if all may."""
+
+    most_columns: int = 0
+    starts: Integers = np.zeros(1, np.int64)  # of each set among `columns`
+    columns: Integers = np.empty(0, np.int64)
+
+
 class Rules(NamedTuple):
     max_leaves: int
     max_depth: int
@@ -83,6 +91,8 @@ class Rules(NamedTuple):
     subsample: float = 1.0
     monotone: NDArray[np.int8] = np.empty(0, np.int8)  # for each column; empty if none is constrained
     random_cuts: bool = False  # try one random threshold in each column
+    l1: float = 0.0
+    interactions: Interactions = Interactions()
 
 
 class Binned(NamedTuple):
@@ -137,6 +147,8 @@ class Member(NamedTuple):
     counters: Integers
     pool: NDArray[np.int32]
     allowed: NDArray[np.bool_]  # (2, columns)
+    lineage: Integers  # (splits, 2): the node and the column of the split that made nodes 2k + 1 and 2k + 2
+    on_branch: NDArray[np.bool_]  # for each column; false between uses
     level_sums: Integers
     level_scores: Floats
     level_order: NDArray[np.int32]
@@ -231,6 +243,8 @@ def _new_member(data: Binned, rules: Rules, team: Team, rank: int) -> Member:
         counters=aligned_zeros(8, np.int64),
         pool=np.zeros(n_columns, np.int32),
         allowed=np.ones((2, n_columns), bool),
+        lineage=np.zeros((rules.max_leaves, 2), np.int64),
+        on_branch=np.zeros(n_columns, bool),
         level_sums=aligned_zeros(4 * n_codes, np.int64),
         level_scores=np.zeros(n_codes),
         level_order=np.zeros((3, MOST_BINS + 2 * LANES), np.int32),
