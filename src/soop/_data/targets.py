@@ -106,8 +106,8 @@ def read_labels(vector: Any, argument: str, n_rows: int) -> tuple[NDArray[Any], 
     return classes, codes if rows is None else codes[rows]
 
 
-def codes_among(classes: NDArray[Any], vector: Any, argument: str, n_rows: int) -> Codes:
-    """Each label's position among classes that are already known."""
+def codes_among(classes: NDArray[Any], vector: Any, argument: str, n_rows: int, origin: str = "y") -> Codes:
+    """Each label's position among classes that are already known, from `origin`."""
     found, codes = read_labels(vector, argument, n_rows)
     if found.dtype.kind == classes.dtype.kind and found.dtype.kind in "mM":
         unit = np.promote_types(found.dtype, classes.dtype)
@@ -115,7 +115,7 @@ def codes_among(classes: NDArray[Any], vector: Any, argument: str, n_rows: int) 
     code_of = {label: code for code, label in enumerate(classes.tolist())}
     for label in found.tolist():
         if label not in code_of:
-            raise ValueError(f"{argument} holds the label {label!r}, which y does not. Drop those rows.")
+            raise ValueError(f"{argument} holds the label {label!r}, which {origin} does not. Drop those rows.")
     return np.array([code_of[label] for label in found.tolist()], np.int32)[codes]
 
 

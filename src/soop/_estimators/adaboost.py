@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import accuracy_score, r2_score
 
-from soop._data.passing import in_fit_order, indexable, outline, outline_schema
+from soop._data.passing import in_fit_order, indexable, outline
 from soop._data.targets import read_truth, read_weights
 from soop._estimators.base import Classifier, Fitted, Floats, Given, Regressor, flatten_lone
 from soop._estimators.has_base import HasBase
@@ -23,6 +23,7 @@ from soop._estimators.members import (
 from soop._estimators.parameters import Parameter, one_of, real, with_parameters
 from soop._estimators.tree import deep_rules
 from soop._fit.adaboost import (
+    History,
     Rule,
     TreeLearner,
     draw_by_weight,
@@ -55,9 +56,13 @@ class AdaBoost(HasBase):
         """Boost on a table, its target and, optionally, a first weight for each row."""
         with self._progress() as progress:
             if self._runs_on_engine():
-                return self._adopt(self._fit_trees(self._read_given(X, y, sample_weight), progress))
-            X = indexable(X)
-            return self._adopt(self._fit_members(X, self._read_given(X, y, sample_weight, outline), progress))
+                fit, given = self._fit_trees, self._read_given(X, y, sample_weight)
+            else:
+                X = self._for_members(X)
+                fit, given = self._fit_members, self._read_given(X, y, sample_weight, outline)
+            if given.earlier and not self._count_to_add(len(self.estimator_weights_)):
+                return self
+            return self._adopt(fit(X, given, progress))
 
     def _rule(self, n_classes: int) -> Rule:
         return Rule(n_classes, getattr(self, "loss", ""), float(self.learning_rate))
@@ -69,21 +74,35 @@ class AdaBoost(HasBase):
             self.sampling == "auto" and (isinstance(self, Regressor) or not takes_weights(base))
         )
 
-    def _boost(self, learn: Any, given: Given, progress: Progress) -> tuple[list[Any], dict[str, Any]]:
+    def _history(self, X: Any, given: Given) -> History:
+        if given.earlier is None:
+            return History()
+        members = given.earlier.members or [tree._model.trees for tree in self.estimators_]
+        rows, says = given.rows, self.estimator_weights_.tolist()
+        predictions = (each[rows] for each in self._verdicts(X))
+        return History(members, self.estimator_errors_.tolist(), says, predictions, given.is_same_data)
+
+    def _boost(self, learn: Any, X: Any, given: Given, progress: Progress) -> tuple[list[Any], dict[str, Any]]:
         given.require_two_classes()
         rows = given.rows
         weights = first_weights(None if given.weights is None else given.weights[rows], len(rows))
         members, errors, says = run_adaboost(
-            learn, given.targets[rows], weights, self._rule(given.n_classes), self.n_estimators, progress
+            learn,
+            given.targets[rows],
+            weights,
+            self._rule(given.n_classes),
+            self.n_estimators,
+            progress,
+            self._history(X, given),
         )
         return members, {"estimator_errors_": errors, "estimator_weights_": says}
 
-    def _fit_trees(self, given: Given, progress: Progress) -> Fitted:
+    def _fit_trees(self, X: Any, given: Given, progress: Progress) -> Fitted:
         tree = self._base()
         schema, training = tree._training_set(given)
         rules = deep_rules(tree, training, len(schema.columns))
         learner = TreeLearner(training, rules, self._resamples(tree), given.seed, self.n_jobs)
-        trees, attributes = self._boost(learner.learn, given, progress)
+        trees, attributes = self._boost(learner.learn, X, given, progress)
         model = learner.combine(trees, attributes["estimator_weights_"])
         attributes |= {"_max_features": rules.max_features, **given.fingerprints(training.table)}
         return Fitted(schema, model, given.classes, given.seed, attributes)
@@ -102,9 +121,9 @@ class AdaBoost(HasBase):
                 member = fit_on_rows(member, X, given, rows, weights * len(rows))
             return member, verdicts_of(member, X, given.classes)[rows]
 
-        members, attributes = self._boost(learn, given, progress)
+        members, attributes = self._boost(learn, X, given, progress)
         attributes |= given.fingerprints(None)
-        return Fitted(outline_schema(given.source), None, given.classes, given.seed, attributes, tuple(members))
+        return Fitted(self._outline_schema(given), None, given.classes, given.seed, attributes, tuple(members))
 
     def _check_loaded(self, fitted: Fitted) -> None:
         says = read_array(fitted.attributes["estimator_weights_"], np.float64)
@@ -184,6 +203,7 @@ class AdaBoostClassifier(AdaBoost, Classifier):
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool | int | None = None,
+        warm_start: bool = False,
     ) -> None:
         self._keep_arguments(locals())
 
@@ -242,6 +262,7 @@ class AdaBoostRegressor(AdaBoost, Regressor):
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool | int | None = None,
+        warm_start: bool = False,
     ) -> None:
         self._keep_arguments(locals())
 

@@ -36,7 +36,7 @@ def count_draws(wanted: float | None, total: int, with_replacement: bool, parame
 def choose_bags(given: Given, bootstrap: bool | str, max_samples: float | None) -> Bagging:
     """Bags with all the columns."""
     rows, is_by_class = given.rows, isinstance(bootstrap, str)
-    bagging = whole_table(given.seed, len(rows), given.source.n_columns)._replace(with_replacement=bool(bootstrap))
+    bagging = whole_table(given.seed, len(rows), given.n_columns)._replace(with_replacement=bool(bootstrap))
     units, sizes = bagging.units, bagging.strata[:, 0]
     if is_by_class or given.groups is not None:
         labels = given.targets[rows] if is_by_class else None
@@ -56,6 +56,11 @@ def choose_bags(given: Given, bootstrap: bool | str, max_samples: float | None) 
 def describe_bags(bagging: Bagging, given: Given) -> dict[str, Any]:
     rows = given.rows if bagging.n_rows < given.source.n_rows else None
     return {"bagging": bagging._asdict(), "rows": rows, "n_table_rows": given.source.n_rows}
+
+
+def are_alike(bags: dict[str, Any], others: dict[str, Any]) -> bool:
+    pairs = [(value, others["bagging"][name]) for name, value in bags["bagging"].items()]
+    return all(np.array_equal(*pair) for pair in [*pairs, (bags["rows"], others["rows"])])
 
 
 def read_bags(bags: dict[str, Any]) -> tuple[Bagging, Rows]:

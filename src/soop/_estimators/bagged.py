@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from soop._data.schema import Schema
 from soop._data.table import Rows
-from soop._estimators.bag_options import check_bags, describe_bags, read_bags
-from soop._estimators.base import Estimator, Fitted, Floats, Given
+from soop._estimators.bag_options import are_alike, check_bags, describe_bags, read_bags
+from soop._estimators.base import MIXED, Estimator, Fitted, Floats, Given
 from soop._estimators.tree import DecisionTree, deep_rules
 from soop._explain.conformal import Calibration, calibrate_sets, sample_places
 from soop._explain.draws import spreads
@@ -26,9 +26,15 @@ from soop._grow.bags import Bagging, bag_counts, column_counts
 from soop._grow.deep.state import Rules
 
 TREES_WITHOUT_BAGS = 200
+_BAGS_UNKNOWN = (
+    "warm_start added members on other data or with other bags, so it is unknown which rows each one left out."
+)
 
 
-def range_of(targets: NDArray[Any]) -> Floats:
+def range_of(given: Given) -> Floats:
+    targets = given.targets[given.rows]
+    if given.earlier:
+        targets = np.append(targets, given.earlier.attributes["_range"])
     return np.array([targets.min(), targets.max()], np.float64)
 
 
@@ -70,20 +76,40 @@ class Bagged(Estimator):
             exact=False,
         )
 
-    def _scores_out_of_bag(self, bagging: Bagging) -> bool:
+    def _scores_out_of_bag(self, given: Given, bagging: Bagging) -> bool:
         if self.oob_score and self.oob_score != "auto" and not bagging.leaves_rows_out:
             raise ValueError("oob_score needs bootstrap=True: otherwise every member trains on every row.")
-        return bool(self.oob_score) and bagging.leaves_rows_out
+        is_mixed = given.earlier is not None and not given.is_same_data
+        if self.oob_score and self.oob_score != "auto" and is_mixed:
+            warnings.warn(f"There are no out-of-bag results. {_BAGS_UNKNOWN} Score held-out rows.", stacklevel=4)
+        return bool(self.oob_score) and bagging.leaves_rows_out and not is_mixed
+
+    def _resume(self, given: Given, bagging: Bagging) -> tuple[Given, int]:
+        """For a warm start: `given`, whose data counts as the same only in the same bags, and the members to end with."""
+        assert given.earlier is not None
+        bags, n_present = given.earlier.attributes["_bags"], self._n_members
+        if any(
+            getattr(bagging, name) != bags["bagging"][name] for name in ("n_column_draws", "columns_with_replacement")
+        ):
+            raise ValueError("warm_start cannot change max_features or bootstrap_features in bagging. Set them back.")
+        is_same = given.is_same_data and are_alike(describe_bags(bagging, given), bags)
+        return given._replace(is_same_data=is_same), n_present + self._count_to_add(n_present)
 
     def _fit_trees(self, given: Given, bagging: Bagging, progress: Progress) -> Fitted:
-        is_scored, tree = self._scores_out_of_bag(bagging), self._tree()
+        earlier, n_trees = given.earlier, TREES_WITHOUT_BAGS if self.n_estimators == "auto" else int(self.n_estimators)
+        if earlier:
+            given, n_trees = self._resume(given, bagging)
+            if n_trees == self._n_members and not given.is_same_data:
+                return earlier
+        is_scored, tree = self._scores_out_of_bag(given, bagging), self._tree()
         schema, training = tree._training_set(given)
         rules = self._rules(tree, training, bagging)
-        if self.n_estimators == "auto" and bagging.leaves_rows_out:
+        if self.n_estimators == "auto" and bagging.leaves_rows_out and not earlier:
             model, out_of_bag = fit_until_level(training, bagging, rules, self.n_jobs, progress)
         else:
-            n_trees = TREES_WITHOUT_BAGS if self.n_estimators == "auto" else int(self.n_estimators)
-            model = fit_forest(training, bagging, rules, n_trees, self.n_jobs, progress)
+            model = fit_forest(
+                training, bagging, rules, n_trees, self.n_jobs, progress, earlier.model if earlier else None
+            )
             if is_scored:
                 out_of_bag = new_out_of_bag(training, bagging)
                 out_of_bag.add_trees(model, training.table, self.n_jobs)
@@ -93,7 +119,7 @@ class Bagged(Estimator):
             "min_samples_leaf_": rules.min_leaf_rows,
             "_bags": describe_bags(bagging, given),
             **given.fingerprints(training.table),
-            "_range": range_of(training.targets),
+            "_range": range_of(given),
         }
         fitted = Fitted(schema, model, given.classes, given.seed, attributes)
         calibrate = functools.partial(
@@ -153,7 +179,13 @@ class Bagged(Estimator):
         return unit_for(self._fitted.attributes["_range"])
 
     @property
+    def _knows_bags(self) -> bool:
+        return MIXED not in self._fitted.attributes
+
+    @property
     def _bags(self) -> tuple[Bagging, Rows]:
+        if not self._knows_bags:
+            raise AttributeError(_BAGS_UNKNOWN)
         return read_bags(self._fitted.attributes["_bags"])
 
     def _out_of_bag(self, member: int, n_rows: int) -> NDArray[np.bool_]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.parallel import Parallel, delayed
 
-from soop._data.passing import in_fit_order, indexable, outline, outline_schema, take
+from soop._data.passing import in_fit_order, outline, take
 from soop._estimators.bag_options import CLASS_BOOTSTRAP, choose_bags, count_draws, describe_bags
 from soop._estimators.bagged import TREES_WITHOUT_BAGS, Bagged, range_of
 from soop._estimators.base import Classifier, Fitted, Floats, Given, Regressor
@@ -72,7 +72,7 @@ class BaggingEnsemble(HasBase, Bagged):
             if self._runs_on_engine():
                 given = self._read_given(X, y, sample_weight, groups=groups)
                 return self._adopt(self._fit_trees(given, self._bagging(given), progress))
-            X = indexable(X)
+            X = self._for_members(X)
             given = self._read_given(X, y, sample_weight, outline, groups)
             return self._adopt(self._fit_members(X, given, self._bagging(given), progress))
 
@@ -80,7 +80,7 @@ class BaggingEnsemble(HasBase, Bagged):
         return self._base()
 
     def _bagging(self, given: Given) -> Bagging:
-        n_columns = given.source.n_columns
+        n_columns = given.n_columns
         if not n_columns and (self.bootstrap_features or str(self.max_features) != "1.0"):
             raise ValueError("X has no columns to draw. Pass a frame or a 2-D array, or leave max_features at 1.0.")
         n_drawn = n_columns and count_draws(self.max_features, n_columns, self.bootstrap_features, "max_features")
@@ -88,28 +88,41 @@ class BaggingEnsemble(HasBase, Bagged):
         return bagging._replace(n_column_draws=n_drawn, columns_with_replacement=bool(self.bootstrap_features))
 
     def _fit_members(self, X: Any, given: Given, bagging: Bagging, progress: Progress) -> Fitted:
+        earlier, n_members = given.earlier, _FOREIGN_MEMBERS if self.n_estimators == "auto" else int(self.n_estimators)
+        members = list(earlier.members) if earlier else []
+        if earlier:
+            given, n_members = self._resume(given, bagging)
+            if n_members == len(members) and not given.is_same_data:
+                return earlier
+        is_scored = self._scores_out_of_bag(given, bagging)
+        if n_members > len(members):
+            members += self._new_members(X, given, bagging, range(len(members), n_members), progress)
+        return self._gather(members, X, given, bagging, is_scored)
+
+    def _new_members(self, X: Any, given: Given, bagging: Bagging, numbers: range, progress: Progress) -> list[Any]:
         # The source's reader cannot be sent to another process, and members do not need it.
-        base, portable = self._base(), given._replace(source=given.source._replace(read=None, matrix=None, sparse=None))  # type: ignore[arg-type]
-        n_members = _FOREIGN_MEMBERS if self.n_estimators == "auto" else int(self.n_estimators)
-        is_scored, began = self._scores_out_of_bag(bagging), time.perf_counter()
-        members = [_fit_member(base, X, portable, bagging, 0)]
+        source = given.source._replace(read=None, matrix=None, sparse=None)  # type: ignore[arg-type]
+        base, portable = self._base(), given._replace(source=source, earlier=None)
+        n_members, began = len(numbers), time.perf_counter()
+        members = [_fit_member(base, X, portable, bagging, numbers[0])]
         # Processes rather than threads, since some libraries share one random generator between their threads.
         is_worth_it = self.n_jobs is not None or (time.perf_counter() - began) * n_members > _SECONDS_WORTH_PROCESSES
         parallel = Parallel(usable_threads(self.n_jobs) if is_worth_it else 1, return_as="generator")
-        for member in parallel(
-            delayed(_fit_member)(base, X, portable, bagging, number) for number in range(1, n_members)
-        ):
+        for member in parallel(delayed(_fit_member)(base, X, portable, bagging, number) for number in numbers[1:]):
             members.append(member)
             progress.show(len(members) / n_members)
+        return members
+
+    def _gather(self, members: list[Any], X: Any, given: Given, bagging: Bagging, is_scored: bool) -> Fitted:
         out_of_bag = OutOfBag(bagging, given.source.n_rows, given.rows, given.targets[given.rows], given.n_classes)
         attributes = {
-            "n_estimators_": n_members,
+            "n_estimators_": len(members),
             "_bags": describe_bags(bagging, given),
             **given.fingerprints(None),
             "_probe": self._probe(members[0], X, bagging, given.classes),
-            "_range": range_of(given.targets[given.rows]),
+            "_range": range_of(given),
         }
-        fitted = Fitted(outline_schema(given.source), None, given.classes, given.seed, attributes, tuple(members))
+        fitted = Fitted(self._outline_schema(given), None, given.classes, given.seed, attributes, tuple(members))
         if not is_scored:
             return fitted
         for number, member in enumerate(members):
@@ -132,7 +145,7 @@ class BaggingEnsemble(HasBase, Bagged):
 
     def _is_training_data(self, X: Any, y: Any, in_order: bool = True) -> bool:
         fitted = self._fitted
-        if fitted.model:
+        if fitted.model or not self._knows_bags:
             return super()._is_training_data(X, y, in_order)
         X = in_fit_order(X, fitted.schema, type(self).__name__)
         if not super()._is_training_data(X, y):
@@ -211,6 +224,7 @@ class BaggingClassifier(BaggingEnsemble, Classifier):
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool | int | None = None,
+        warm_start: bool = False,
     ) -> None:
         self._keep_arguments(locals())
 
@@ -233,5 +247,6 @@ class BaggingRegressor(BaggingEnsemble, Regressor):
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool | int | None = None,
+        warm_start: bool = False,
     ) -> None:
         self._keep_arguments(locals())

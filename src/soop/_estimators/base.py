@@ -1,5 +1,6 @@
 """What all the estimators share: reading the data, predicting, importances and saving."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self, cast
 
@@ -36,6 +37,7 @@ Floats = NDArray[np.float64]
 
 _DERIVED = ("estimators_", "tree_")  # made again on demand
 FINGERPRINTS = {True: "_fingerprint", False: "_unordered_fingerprint"}  # by whether the order of rows counts
+MIXED = "_earlier_fingerprints"  # only where a warm start has added members that had other rows than the earlier ones
 
 
 class Given(NamedTuple):
@@ -48,6 +50,12 @@ class Given(NamedTuple):
     class_factors: Floats | None
     seed: int
     groups: Codes | None
+    earlier: "Fitted | None" = None  # what a warm start adds to
+    is_same_data: bool = False  # as all of its members had
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.earlier.schema.columns) if self.earlier else self.source.n_columns
 
     @property
     def n_classes(self) -> int:
@@ -67,10 +75,14 @@ class Given(NamedTuple):
         """The rows of positive weight."""
         return weighted_rows(self.source.n_rows, self.weights)
 
-    def fingerprints(self, table: Table | None) -> dict[str, int]:
+    def fingerprints(self, table: Table | None) -> dict[str, Any]:
         """The attributes that `_is_training_data` needs. `table` is None if only foreign members can read it."""
         orders = (True, False) if table else (True,)  # labels alone, in any order, are too often alike
-        return {FINGERPRINTS[in_order]: fingerprint(table, self.targets, in_order) for in_order in orders}
+        found = {FINGERPRINTS[in_order]: fingerprint(table, self.targets, in_order) for in_order in orders}
+        if self.earlier is None or self.is_same_data:
+            return found
+        old = self.earlier.attributes
+        return found | {MIXED: [*old.get(MIXED, ()), *(old[name] for name in found if name in old)]}
 
 
 class Fitted(NamedTuple):
@@ -134,7 +146,10 @@ class Estimator(BaseEstimator):
         source = opener(X)
         classes = factors = None
         targets: NDArray[Any]
-        if isinstance(self, Classifier):
+        earlier = self._earlier_fit()
+        if earlier and (classes := earlier.classes) is not None:
+            targets = codes_among(classes, y, "y", source.n_rows, "the earlier fit, which warm_start adds to,")
+        elif isinstance(self, Classifier):
             classes, targets = read_labels(y, "y", source.n_rows)
         else:
             targets = read_numbers(y, "y", source.n_rows)
@@ -142,16 +157,39 @@ class Estimator(BaseEstimator):
         class_weight = getattr(self, "class_weight", None)
         if classes is not None and class_weight not in (None, "balanced_subsample"):
             factors = class_factors(class_weight, classes, cast(Codes, targets), weights)
-        seed = draw_seed(getattr(self, "random_state", 0))
+        seed = earlier.seed if earlier else draw_seed(getattr(self, "random_state", 0))
         weights, groups = weigh_classes(weights, factors, targets), read_groups(groups, source.n_rows)
         if groups is not None and not np.ptp(groups[weighted_rows(source.n_rows, weights)]):
             raise ValueError("groups puts all the rows in one group, so none can be left out. Give two or more.")
-        return Given(source, targets, weights, classes, factors, seed, groups)
+        is_same = earlier is not None and MIXED not in earlier.attributes and self._is_training_data(X, y)
+        return Given(source, targets, weights, classes, factors, seed, groups, earlier, is_same)
+
+    def _earlier_fit(self) -> Fitted | None:
+        return self._state if getattr(self, "warm_start", False) and self.__sklearn_is_fitted__() else None
+
+    def _count_to_add(self, n_present: int) -> int:
+        """In a warm start. "auto" has already chosen its number."""
+        wanted = n_present if self.n_estimators == "auto" else int(self.n_estimators)
+        if wanted < n_present:
+            raise ValueError(
+                f"n_estimators={wanted} must be larger or equal to the {n_present} that are fitted, since warm_start "
+                "only adds. Raise it, or set warm_start=False to start anew."
+            )
+        if wanted == n_present:
+            warnings.warn(
+                f"Warm-start fitting without increasing n_estimators does not add anything. Set it above {n_present}, "
+                "or set warm_start=False to start anew.",
+                stacklevel=3,
+            )
+        return wanted - n_present
 
     def _training_set(self, given: Given, rows: Rows | None = None) -> tuple[Schema, TrainingSet]:
         """Of these rows, or of all that have a positive weight."""
         rows = given.rows if rows is None else rows
-        schema, table = learn_schema(given.source, self.categorical_features, rows)
+        if given.earlier:
+            schema, table = given.earlier.schema, given.earlier.schema.encode(given.source, "the earlier fit")
+        else:
+            schema, table = learn_schema(given.source, self.categorical_features, rows)
         training = select_rows(table, schema.n_codes, rows, given.targets, given.weights, given.n_classes)
         return schema, training._replace(groups=pick(given.groups, rows))
 
@@ -198,7 +236,7 @@ class Estimator(BaseEstimator):
         return fitted.model or self._model, fitted.schema.encode(open_table(X), type(self).__name__)
 
     def _is_training_data(self, X: Any, y: Any, in_order: bool = True) -> bool:
-        """Whether these are all the rows that were given to `fit` and no others, in that order or in any."""
+        """Whether these are all the rows that were given to one `fit` and no others, in that order or in any."""
         fitted = self._fitted
         in_order |= FINGERPRINTS[False] not in fitted.attributes
         table = self._read(X)[1] if fitted.model else None
@@ -206,7 +244,8 @@ class Estimator(BaseEstimator):
             targets = read_truth(y, fitted.classes, table.n_rows if table else outline(indexable(X)).n_rows)
         except ValueError:  # which fit would have raised too
             return False
-        return fingerprint(table, targets, in_order) == fitted.attributes.get(FINGERPRINTS[in_order])
+        known = (fitted.attributes.get(FINGERPRINTS[in_order]), *fitted.attributes.get(MIXED, ()))
+        return fingerprint(table, targets, in_order) in known
 
     def _predict(self, X: Any) -> Floats:
         model, table = self._read(X)

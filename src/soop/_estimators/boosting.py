@@ -7,12 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.metrics import d2_pinball_score
 
 from soop._data.table import Table
 from soop._estimators.base import Classifier, Estimator, Fitted, Floats, Regressor, flatten_lone
 from soop._estimators.boosting_fit import BoostingFit, Validation
 from soop._estimators.boosting_options import quantile_levels, read_initial
+from soop._estimators.callbacks import Watcher, fit_as_task, watcher_of
 from soop._estimators.parameters import CALLABLE, PARAMETERS, one_of, with_parameters
 from soop._estimators.tree import DecisionTreeRegressor
 from soop._explain.conformal import intervals, sets
@@ -34,7 +36,7 @@ _AUTOMATIC = {
 }
 
 
-class GradientBoosting(Estimator):
+class GradientBoosting(CallbackSupportMixin, Estimator):
     _attribute_names = (
         *(f"{name}_" for name in Settings._fields),
         "n_estimators_",
@@ -48,6 +50,10 @@ class GradientBoosting(Estimator):
         "oob_prediction_",
         "oob_decision_function_",
         "curves_",
+        "_most_leaves",
+        "_habits",
+        "_had_init_score",
+        "_held",
     )
     _how_to_calibrate = "Fit it with n_estimators='auto' on 20 rows or more, or with early_stopping=True or X_val"
 
@@ -63,17 +69,31 @@ class GradientBoosting(Estimator):
         y_val: Any = None,
         sample_weight_val: Any = None,
         init_score_val: Any = None,
+        callbacks: Any = None,
     ) -> Self:
         """Boost on a table, its target and, optionally, a weight for each row.
 
         Rows with the same value in `groups`, such as one patient's, are held out together.
         `init_score` is a known part of each row's score, before the link, such as the logarithm of an exposure.
         Given `X_val` and `y_val`, it stops early by the loss on those rows, which it never trains on.
+        Each function in `callbacks` is called after every round, with its `number`, `train_loss`, `validation_loss`,
+        `train_score` and `validation_score` as attributes of one object. A true result stops the fit.
         """
         with self._progress() as progress:
             given = self._read_given(X, y, sample_weight, groups=groups)
+            watcher = watcher_of(callbacks)
+            if given.earlier and not self._count_to_add(self.n_estimators_):
+                return self
             fit = BoostingFit(self, given, init_score, Validation(X_val, y_val, sample_weight_val, init_score_val))
-            return self._adopt(fit.run(progress))
+            run = functools.partial(fit.run, progress)
+            # scikit-learn keeps its tasks on the estimator, which concurrent fits would share.
+            has_hooks = hasattr(self, "_skl_callbacks")
+            return self._adopt(self._run_as_task(run, watcher, X, y, sample_weight) if has_hooks else run(watcher))
+
+    @with_callbacks
+    def _run_as_task(self, run: Any, watcher: Watcher | None, X: Any, y: Any, sample_weight: Any) -> Fitted:
+        metadata = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return fit_as_task(self, run, watcher, X=X, y=y, metadata=metadata)
 
     def _check_loaded(self, fitted: Fitted) -> None:
         model, attributes = fitted.model, fitted.attributes
@@ -151,6 +171,7 @@ class GradientBoostingClassifier(GradientBoosting, Classifier):
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool | int | None = None,
+        warm_start: bool = False,
     ) -> None:
         self._keep_arguments(locals())
 
@@ -226,6 +247,7 @@ class GradientBoostingRegressor(GradientBoosting, Regressor):
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool | int | None = None,
+        warm_start: bool = False,
     ) -> None:
         self._keep_arguments(locals())
 

@@ -1,27 +1,33 @@
 """Fitting a gradient-boosting estimator: its settings, its validation rows, and what the fit leaves behind."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from soop._data.fingerprint import fingerprint
 from soop._data.schema import Schema
 from soop._data.source import open_table
 from soop._data.targets import read_truth, read_weights
 from soop._estimators.base import Fitted, Floats, Given, flatten_lone, weigh_classes
 from soop._estimators.boosting_options import choose_loss, make_metric, read_directions, read_initial, read_interactions
+from soop._estimators.boosting_resume import earlier_boosters, earlier_settings, join_curves
+from soop._estimators.callbacks import Watcher
 from soop._estimators.parameters import count_features, count_of
 from soop._explain.conformal import Calibration, calibrate_sets
 from soop._explain.noise import by_boosting, calibrate_with_noise
 from soop._fit.boosting import Boosted, Boosting, Schedule
+from soop._fit.curves import Round
 from soop._fit.progress import Progress
 from soop._fit.recipe import FEWEST_ROWS_TO_TUNE, Recipe, Settings, plain_recipe, tuned_recipe
 from soop._fit.stopping import Stopping, hold_out
 from soop._fit.training_set import TrainingSet, pick, select_rows, weighted_rows
-from soop._fit.tuning import fit_beside, fit_on_all_rows
+from soop._fit.tuning import fit_beside, fit_committee_further, fit_on_all_rows
 from soop._fit.units import find_units
 from soop._grow.shallow.state import Rules
 from soop._loss.losses import Loss
+from soop._model.model import Model
 
 _PATIENCE, _TOLERANCE, _TUNED_TOLERANCE = 30, 1e-7, 0.001
 
@@ -35,6 +41,10 @@ class Validation(NamedTuple):
     init_score: Any
 
 
+def _describe_rounds(model: Model, n_rounds: int) -> dict[str, Any]:
+    return {"n_estimators_": n_rounds, "n_iter_": n_rounds, "n_trees_per_iteration_": model.n_trees // n_rounds}
+
+
 class BoostingFit:
     def __init__(self, estimator: Any, given: Given, init_score: Any, extra: Validation) -> None:
         given.require_two_classes()
@@ -42,7 +52,7 @@ class BoostingFit:
         self._loss: Loss = choose_loss(estimator, given.n_classes)
         self._check_stopping(init_score is not None)
         self._initial = read_initial(init_score, "init_score", given.source.n_rows, self._loss.n_outputs)
-        n_rows, n_columns = len(given.rows), given.source.n_columns
+        n_rows, n_columns = len(given.rows), given.n_columns
         is_asked_for = estimator.n_iter_no_change is not None or extra.X is not None
         may_tune = estimator.n_estimators == "auto" and (n_rows >= FEWEST_ROWS_TO_TUNE or extra.X is not None)
         self._stops = is_asked_for or may_tune if estimator.early_stopping == "auto" else bool(estimator.early_stopping)
@@ -50,6 +60,17 @@ class BoostingFit:
         recipe = (
             tuned_recipe(n_rows, n_columns, self._loss.n_outputs) if self._tunes else plain_recipe(n_rows, n_columns)
         )
+        self._earlier = earlier_boosters(given.earlier, self._loss, init_score is not None) if given.earlier else None
+        self._n_earlier, self._n_members = (
+            (self._earlier.n_rounds, self._earlier.n_members) if self._earlier else (0, 1)
+        )
+        if given.earlier:
+            recipe = recipe._replace(candidates=(earlier_settings(given.earlier),))
+        if self._n_members > 1 and (extra.X is not None or estimator.early_stopping == "oob"):
+            raise ValueError(
+                "This model was fitted in folds, which warm_start goes on to validate it on. Leave out X_val and "
+                "early_stopping='oob', or set warm_start=False."
+            )
         self._recipe = self._overrule(recipe)
 
     def _check_stopping(self, has_initial: bool) -> None:
@@ -131,7 +152,8 @@ class BoostingFit:
             min_leaf_rows=min(min_leaf_rows, n_rows),
             min_leaf_hessian=self._loss.min_leaf_hessian * usual_weight,
             min_gain=float(estimator.min_split_gain),
-            l2=float(settings.l2_regularization) * (l2_unit if estimator.l2_regularization == "auto" else 1),
+            l2=float(settings.l2_regularization)
+            * (l2_unit if estimator.l2_regularization == "auto" and not self._earlier else 1),
             subsample=float(estimator.subsample),
             learning_rate=float(settings.learning_rate),
             max_value=self._loss.max_leaf_value,
@@ -141,24 +163,51 @@ class BoostingFit:
             interactions=read_interactions(estimator.interaction_cst, schema),
         )
 
-    def run(self, progress: Progress) -> Fitted:
+    def run(self, progress: Progress, watcher: Watcher | None = None) -> Fitted:
         estimator, given, recipe = self._estimator, self._given, self._recipe
         needs_rows = self._stops and self._extra.X is None and estimator.early_stopping != "oob"
-        is_in_folds = needs_rows and self._tunes
+        is_in_folds = self._n_members > 1 or (needs_rows and self._tunes)
         schema, training, validation = self._read_rows(needs_rows and not is_in_folds)
         candidates = [self._rules(training, schema, settings) for settings in recipe.candidates]
         metric = make_metric(estimator.scoring, given.classes)
-        schedule = Schedule(recipe.most_rounds, self._stopping(), metric, progress.show)
-        boosting = Boosting(training, self._loss, int(recipe.candidates[0].max_bins), given.seed, estimator.n_jobs)
-        if is_in_folds:
+
+        def watch(done: Round, model: Callable[[], Model]) -> bool:
+            def so_far() -> Fitted:
+                return Fitted(schema, (made := model()), given.classes, given.seed, _describe_rounds(made, done.number))
+
+            return watcher is not None and watcher(done, so_far)
+
+        n_rounds = recipe.most_rounds - self._n_earlier
+        schedule = Schedule(n_rounds, self._stopping(), metric, progress.show, watch if watcher else None)
+        boosting = Boosting(
+            training, self._loss, int(recipe.candidates[0].max_bins), given.seed, estimator.n_jobs, self._earlier
+        )
+        if self._n_members > 1:
+            boosted = fit_committee_further(boosting, candidates[0], schedule, self._n_members)
+        elif is_in_folds:
             boosted = fit_on_all_rows(boosting, candidates, schedule, recipe.folds)
         else:
             boosted = fit_beside(boosting, candidates, schedule, validation)
         attributes = self._describe_settings(boosted) | self._describe_curves(boosted)
         attributes |= given.fingerprints(training.table)
-        if needs_rows:
-            attributes |= self._describe_held_rows(boosted)
+        chosen = next(each for each, rules in zip(recipe.candidates, candidates, strict=True) if rules is boosted.rules)
+        attributes |= {
+            "_most_leaves": chosen.max_leaf_nodes,
+            "_habits": list(boosted.habits),
+            "_had_init_score": self._initial is not None,
+        }
+        if needs_rows or is_in_folds:
+            boosted, of_held_rows = self._judge_held_rows(boosted)
+            attributes |= of_held_rows
         return Fitted(schema, boosted.model, given.classes, given.seed, attributes, (), self._calibrate(boosted))
+
+    def _judge_held_rows(self, boosted: Boosted) -> tuple[Boosted, dict[str, Any]]:
+        """They say nothing about new rows unless all the earlier rounds held them out too."""
+        assert boosted.held is not None
+        given, held = self._given, fingerprint(None, boosted.held.rows, True)
+        if given.earlier and not (given.is_same_data and given.earlier.attributes.get("_held") == held):
+            return boosted._replace(held=None), {}
+        return boosted, self._describe_held_rows(boosted) | ({} if boosted.is_refit else {"_held": held})
 
     def _calibrate(self, boosted: Boosted) -> Calibration | None:
         held, predictions = boosted.held, boosted.held_predictions
@@ -180,13 +229,12 @@ class BoostingFit:
             "max_features_": rules.max_features,
             "min_samples_leaf_": rules.min_leaf_rows,
             "splitter_": "random" if rules.random_cuts else "best",
-            "n_estimators_": boosted.n_rounds,
-            "n_iter_": boosted.n_rounds,
-            "n_trees_per_iteration_": boosted.model.n_trees // boosted.n_rounds,
+            **_describe_rounds(boosted.model, boosted.n_rounds),
         }
 
     def _describe_curves(self, boosted: Boosted) -> dict[str, Any]:
-        curves, kept, is_function = boosted.curves, slice(1, boosted.n_rounds + 1), callable(self._estimator.loss)
+        curves, is_function = boosted.curves, callable(self._estimator.loss)
+        kept = slice(1, boosted.n_rounds - self._n_earlier + 1)
         if is_function:
             curves["train"] = curves["train"][:0]  # a function gives no values, only gradients
         has_metric = len(curves["train metric"]) > 0
@@ -201,6 +249,10 @@ class BoostingFit:
                 curves["improvement"][kept],
                 curves["left out"][kept],
             )
+        if earlier := self._given.earlier:
+            starts = {name: curve[0] for name, curve in (rated | {"loss": curves["train"]}).items() if len(curve)}
+            attributes = join_curves(earlier, attributes, starts)
+        if "oob_scores_" in attributes:
             attributes["oob_score_"] = float(attributes["oob_scores_"][-1])
         return attributes
 

@@ -9,7 +9,16 @@ import numpy as np
 from soop._estimators.bag_options import CLASS_BOOTSTRAP, choose_bags
 from soop._estimators.bagged import TREES_WITHOUT_BAGS, Bagged
 from soop._estimators.base import Classifier, Floats, Regressor
-from soop._estimators.parameters import MAPPING, NONE, PARAMETERS, Parameter, one_of, real, with_parameters
+from soop._estimators.parameters import (
+    MAPPING,
+    NONE,
+    PARAMETERS,
+    Parameter,
+    check_parameters,
+    one_of,
+    real,
+    with_parameters,
+)
 from soop._estimators.tree import CLASS_CRITERION, DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 from soop._explain import draws
 from soop._fit.pilot import choose_rules
@@ -66,6 +75,9 @@ class Forest(Bagged):
         return self._member_class(splitter=self._splitter, **own)
 
     def _rules(self, tree: DecisionTree, training: TrainingSet, bagging: Bagging) -> Rules:
+        if self._earlier_fit():
+            check_parameters(tree := self.estimator_)  # its values may come from a file
+            return super()._rules(tree, training, bagging)
         n_columns = bagging.n_columns
         usual = math.isqrt(n_columns) if training.n_classes else max(n_columns // 3, 10)
         rules = super()._rules(self._tree(usual), training, bagging)
@@ -127,6 +139,7 @@ class RandomForestClassifier(Forest, Classifier):
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool | int | None = None,
+        warm_start: bool = False,
     ) -> None:
         self._keep_arguments(locals())
 
@@ -154,6 +167,7 @@ class RandomForestRegressor(ForestRegressor):
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool | int | None = None,
+        warm_start: bool = False,
     ) -> None:
         self._keep_arguments(locals())
 
@@ -186,6 +200,7 @@ class ExtraTreesClassifier(Forest, Classifier):
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool | int | None = None,
+        warm_start: bool = False,
     ) -> None:
         self._keep_arguments(locals())
 
@@ -215,5 +230,6 @@ class ExtraTreesRegressor(ForestRegressor):
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool | int | None = None,
+        warm_start: bool = False,
     ) -> None:
         self._keep_arguments(locals())

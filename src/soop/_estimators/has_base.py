@@ -4,7 +4,9 @@ from typing import Any
 
 from sklearn.base import clone
 
-from soop._estimators.base import Classifier, Estimator
+from soop._data.passing import in_fit_order, indexable, outline_schema
+from soop._data.schema import Schema
+from soop._estimators.base import Classifier, Estimator, Given
 from soop._estimators.members import adopt_input_tags, check_kind
 from soop._estimators.parameters import check_parameters
 from soop._estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -33,10 +35,20 @@ class HasBase(Estimator):
         if self.estimator is not None:
             check_kind(self.estimator, "The estimator", self)
         base = self._base()
-        if type(base) not in (DecisionTreeClassifier, DecisionTreeRegressor):
-            return False
-        check_parameters(base)
-        return getattr(base, "class_weight", None) is None  # which each member would work out for itself
+        if is_tree := type(base) in (DecisionTreeClassifier, DecisionTreeRegressor):
+            check_parameters(base)
+        runs = is_tree and getattr(base, "class_weight", None) is None  # which each member would work out for itself
+        if (earlier := self._earlier_fit()) and runs != (earlier.model is not None):
+            raise ValueError("warm_start cannot mix soop's trees with other members. Set estimator back as it was.")
+        return runs
+
+    def _for_members(self, X: Any) -> Any:
+        """The table that `fit` hands to members which read it themselves."""
+        earlier = self._earlier_fit()
+        return in_fit_order(X, earlier.schema, type(self).__name__) if earlier else indexable(X)
+
+    def _outline_schema(self, given: Given) -> Schema:
+        return given.earlier.schema if given.earlier else outline_schema(given.source)
 
     @property
     def estimator_(self) -> Any:

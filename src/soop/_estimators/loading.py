@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 
 from soop._estimators import adaboost, bagging, boosting, forest, stacking, voting  # noqa: F401 (they fill ESTIMATORS)
-from soop._estimators.base import FINGERPRINTS, Classifier, Estimator, Fitted
+from soop._estimators.base import FINGERPRINTS, MIXED, Classifier, Estimator, Fitted
 from soop._estimators.notes import read_notes
 from soop._estimators.parameters import ESTIMATORS, check_parameters
 from soop._formats.checks import require
@@ -59,9 +59,10 @@ def _restore(document: dict[str, Any]) -> Estimator:
         width = len(classes) if has_classes else len(model.offset) if model.link == "ordered" else 1
         require(model.width == width and not members, "the trees do not suit the target")
     require(type(document["seed"]) is int and 0 <= document["seed"] < 2**63, "the seed is out of range")
-    known = {*estimator._attribute_names, *FINGERPRINTS.values()}
+    known = {*estimator._attribute_names, *FINGERPRINTS.values(), MIXED}
     require(document["attributes"].keys() <= known, "it has an unknown attribute")
     fingerprints = [document["attributes"].get(name, 0) for name in FINGERPRINTS.values()]
+    fingerprints += document["attributes"].get(MIXED, [])
     require([type(each) is int for each in fingerprints], "a fingerprint is wrong")
     calibration = document["calibration"] and read_calibration(
         document["calibration"], schema, has_classes, estimator._has_spread

@@ -241,6 +241,10 @@ PARAMETERS = {
         "shares of the votes.",
         one_of("soft", "hard"),
     ),
+    "warm_start": Parameter(
+        "Whether `fit` keeps the members that exist and adds more, up to `n_estimators`, instead of starting anew.",
+        BOOLEAN,
+    ),
     "weights": Parameter("Each member's say; None means equal.", SEQUENCE, NONE),
 }
 

@@ -1,7 +1,7 @@
 """AdaBoost's rounds: the textbook rule for two classes, SAMME for more, and AdaBoost.R2 for numbers."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,6 +64,16 @@ def draw_by_weight(weights: Floats, n_draws: int, seed: int, member: int) -> NDA
     return np.diff(np.searchsorted(draws, ends / ends[-1]), prepend=0)
 
 
+class History(NamedTuple):
+    """The rounds that a warm start goes on from."""
+
+    members: Sequence[Any] = ()
+    errors: Sequence[float] = ()
+    says: Sequence[float] = ()
+    predictions: Iterable[NDArray[Any]] = ()  # each member's, for the rows of this fit
+    is_same_data: bool = False
+
+
 def run_adaboost(
     learn: Callable[[int, Floats], tuple[Any, NDArray[Any]]],
     truth: NDArray[Any],
@@ -71,12 +81,14 @@ def run_adaboost(
     rule: Rule,
     n_rounds: int,
     progress: Progress,
+    history: History,
 ) -> tuple[list[Any], Floats, Floats]:
     """The members, their errors and their says. `learn(round, weights)` gives a member and its predictions."""
-    members: list[Any] = []
-    errors: list[float] = []
-    says: list[float] = []
-    for number in range(n_rounds):
+    members, errors, says = list(history.members), list(history.errors), list(history.says)
+    for predicted, say in zip(history.predictions, says, strict=True):
+        weights = rule.reweigh(weights, rule.losses(truth, predicted), say)
+    had_ended = history.is_same_data and (errors[-1] == 0 or not rule.beats_chance(errors[-1]))
+    for number in range(len(members), 0 if had_ended else n_rounds):
         member, predicted = learn(number, weights)
         losses = rule.losses(truth, predicted)
         error = float((weights * losses).sum())

@@ -8,14 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from soop._data.table import Table
 from soop._fit.rounds import N_SUMS, Post, Rounds, run_rounds
 from soop._fit.training_set import TrainingSet
-from soop._grow.shallow.state import COLUMNS_A_WORD, LEVELS, Binned, Duties, Member, Rules, Team, new_team
+from soop._grow.shallow.state import COLUMNS_A_WORD, LEVELS, Binned, Duties, Habits, Member, Rules, Team, new_team
 from soop._loss.custom import Custom
 from soop._loss.formulas import HUBER, QUANTILE
 from soop._loss.line_search import room_for_residuals
-from soop._loss.losses import Loss
+from soop._loss.losses import Loss, Outcomes
 from soop._loss.problem import BLOCK
+from soop._model.model import Model
 from soop._model.trees import Trees, join_trees, room_for_trees, take_trees
 from soop._runtime.memory import aligned_zeros
 from soop._runtime.threads import new_gate, run_threads
@@ -34,6 +36,8 @@ class Ground(NamedTuple):
     loss: Loss
     start: Floats  # the constant that each output begins with
     seed: int
+    earlier: tuple[Model, ...] = ()  # in a warm start: each booster so far, in the fit's own units
+    habits: Habits | None = None  # of those boosters
 
 
 class Division(NamedTuple):
@@ -77,13 +81,18 @@ def choose_division(data: Binned, rules: Rules, n_outputs: int, n_threads: int) 
 
 
 class Booster:
-    def __init__(self, ground: Ground, rules: Rules, units: NDArray[np.int32], n_threads: int) -> None:
-        """`units` says which rows are sampled together and which are held out; see `RowSample`."""
-        training, data, loss, self.start, self._seed = ground
-        self._data, self._rules, self._loss, self._units, self._outcomes = data, rules, loss, units, training.outcomes
-        self._problem = loss.problem(training.outcomes, training.outcomes.scores(self.start))
-        self.n_rounds = -1
+    def __init__(self, ground: Ground, rules: Rules, units: NDArray[np.int32], n_threads: int, place: int = 0) -> None:
+        """`units` says which rows are sampled together and which are held out; see `RowSample`. `place` is
+        its own among the ground's earlier boosters."""
+        training, data, loss, self.start, self._seed, earlier, habits = ground
+        self._earlier = earlier[place] if earlier else None
+        self._n_earlier = earlier[place].n_trees // loss.n_outputs if earlier else 0
+        if habits:
+            data.partners[:], data.has_stood_out[:] = (each[place] for each in habits)
         self._most_threads, self._retry_at = n_threads, math.inf
+        self._data, self._rules, self._loss, self._units, self._outcomes = data, rules, loss, units, training.outcomes
+        self._problem = loss.problem(training.outcomes, self.first_scores(training.own_table, training.outcomes))
+        self.n_rounds = -1  # without the earlier ones
         self._divide(self._most_threads)
         n_splits, most_codes = rules.max_leaves - 1, int(data.n_codes[data.kinds == LEVELS].max(initial=0))
         n_positions = n_splits * most_codes + int(data.n_codes[data.crowded].sum())
@@ -95,6 +104,16 @@ class Booster:
     def scores(self) -> Floats:
         """The training rows' current scores, of shape (outputs, rows)."""
         return self._problem.scores
+
+    @property
+    def habits(self) -> Habits:
+        return Habits(self._data.partners[None], self._data.has_stood_out[None])
+
+    def first_scores(self, table: Callable[[], Table], outcomes: Outcomes) -> Floats:
+        """Of some rows before this fit's first round, of shape (outputs, rows)."""
+        if self._earlier is None:
+            return outcomes.scores(self.start)
+        return self._earlier.predict(table(), self._most_threads, False, outcomes.initial).T.copy()
 
     def _divide(self, n_threads: int) -> None:
         """Share the coming rounds among up to this many threads."""
@@ -129,9 +148,8 @@ class Booster:
         outputs_of = [np.arange(team, n_outputs, n_teams) for team in range(n_teams)]
         n_growing = n_rounds - (self.n_rounds < 0)
         grown = [room_for_trees(n_growing * len(outputs), self._room) for outputs in outputs_of]
-        rounds = Rounds(
-            self._seed, self._loss.level, self._units, self.n_rounds, np.zeros((n_rounds, N_SUMS, -(-n_rows // BLOCK)))
-        )
+        sums, first = np.zeros((n_rounds, N_SUMS, -(-n_rows // BLOCK))), self._n_earlier + self.n_rounds
+        rounds = Rounds(self._seed, self._loss.level, self._units, first, self._n_earlier, sums)
         if isinstance(self._loss, Custom) and n_growing:
             self._loss.for_round(self._outcomes, self.scores, self._problem.given)
         busy_seconds, began = [], time.perf_counter()

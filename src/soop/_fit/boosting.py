@@ -1,6 +1,7 @@
 """The boosting loop: batches of rounds, with progress, Ctrl-C and early stopping between them."""
 
 import copy
+import dataclasses
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,10 +11,11 @@ from numpy.typing import NDArray
 
 from soop._fit.booster import Booster, Ground
 from soop._fit.committee import Committee
-from soop._fit.curves import Curves, Metric
+from soop._fit.curves import Curves, Metric, Round
 from soop._fit.stopping import Patience, Stopping
 from soop._fit.training_set import TrainingSet, unit_of
-from soop._grow.shallow.state import Rules, bin_table, own_copy
+from soop._grow.shallow.state import Habits, Rules, bin_table, own_copy
+from soop._loss.custom import Custom
 from soop._loss.losses import Loss
 from soop._model.links import apply_link
 from soop._model.model import Model
@@ -30,16 +32,32 @@ class Schedule(NamedTuple):
     stopping: Stopping | None  # goes by the validation rows or, without any, by the rows that each round leaves out
     metric: Metric | None
     show: Callable[[float], None]  # takes the share that is done
+    watch: Callable[[Round, Callable[[], Model]], bool] | None = None  # is true to stop; can ask for the model so far
+
+
+class Earlier(NamedTuple):
+    """The fit that a warm start goes on from."""
+
+    model: Model
+    n_rounds: int
+    habits: Habits
+
+    @property
+    def n_members(self) -> int:
+        return self.model.n_trees // self.n_rounds // len(self.model.offset)
 
 
 class Boosted(NamedTuple):
     model: Model
     rules: Rules
-    n_rounds: int
-    curves: dict[str, Floats]  # over all the rounds that were tried
+    n_rounds: int  # with the earlier ones
+    curves: dict[str, Floats]  # over all the rounds that this fit tried
     loss: float  # what stopping went by, at its lowest
     held: TrainingSet | None  # rows that were not trained on
     held_predictions: Floats | None  # for each of those, by trees that did not train on it
+    habits: Habits
+    was_stopped: bool  # by `Schedule.watch`
+    is_refit: bool = False  # then `model` did train on `held`
 
 
 def _unit_with_initial(training: TrainingSet) -> float:
@@ -49,7 +67,15 @@ def _unit_with_initial(training: TrainingSet) -> float:
     return unit_of(training._replace(targets=np.append(training.targets, training.initial)))
 
 
-def _run(crew: Booster | Committee, curves: Curves, patience: Patience | None, schedule: Schedule) -> Trees:
+def _run(
+    crew: Booster | Committee,
+    curves: Curves,
+    patience: Patience | None,
+    schedule: Schedule,
+    stops: Callable[[list[Trees]], bool],
+) -> tuple[Trees, bool]:
+    """The trees, and whether `stops` ended the fit."""
+
     def show_progress() -> None:
         n_done = max(crew.n_rounds, 0)
         schedule.show(n_done / min(schedule.most_rounds, 1.5 * n_done + 100 if patience else np.inf))
@@ -66,20 +92,31 @@ def _run(crew: Booster | Committee, curves: Curves, patience: Patience | None, s
         show_progress()
         # The first batches are short, since the speed is only a guess until they have run.
         seconds = _SECONDS_A_BATCH * min(1, 0.02 * 3 ** min(len(parts), 4))
-        most = 1 if schedule.metric else min(crew.most_rounds_at_once, int(seconds / seconds_a_round) + 1)
+        most = min(crew.most_rounds_at_once, int(seconds / seconds_a_round) + 1)
+        most = 1 if schedule.metric or schedule.watch else most
         if patience:
             for loss in curves.latest_losses(n_rounds):
                 patience.record(loss)
             most = min(most, patience.rounds_left)
+        if crew.n_rounds > 0 and stops(parts):
+            return join_trees(parts), True
         n_rounds = min(most, schedule.most_rounds - crew.n_rounds)
-    return join_trees(parts)
+    return join_trees(parts), False
 
 
 class Boosting:
     """Training rows, binned once for any number of fits."""
 
-    def __init__(self, training: TrainingSet, loss: Loss, max_bins: int, seed: int, n_jobs: int | None) -> None:
-        self.training, self.seed, self._n_jobs = training, seed, n_jobs
+    def __init__(
+        self,
+        training: TrainingSet,
+        loss: Loss,
+        max_bins: int,
+        seed: int,
+        n_jobs: int | None,
+        earlier: Earlier | None = None,
+    ) -> None:
+        self.training, self.seed, self._n_jobs, self.earlier = training, seed, n_jobs, earlier
         self._units = loss.units(training.targets, _unit_with_initial(training))
         scaled = training._replace(**self._units.convert(training.outcomes)._asdict())
         n_threads = threads_for(10 * len(training.rows) * training.table.n_columns, n_jobs)
@@ -88,6 +125,27 @@ class Boosting:
         self._ground = Ground(scaled, data, loss, start, seed)
         offset = start * self._units.score + self._units.score_shift
         self._empty = Model(room_for_trees(0, (0, 0, 0, 0)), training.n_codes, offset, loss.link, is_mean=False)
+        self._loss_of_constant = 0.0  # needed only where the curve starts elsewhere
+        if earlier:
+            self._resume(earlier)
+
+    def _resume(self, earlier: Earlier) -> None:
+        ground, units, model, n_members = self._ground, self._units, earlier.model, earlier.n_members
+        if not isinstance(ground.loss, Custom):
+            outcomes = ground.training.outcomes
+            self._loss_of_constant = outcomes.mean(ground.loss.of_rows(outcomes, outcomes.scores(ground.start)))
+        start, boosters = (model.offset - units.score_shift) / units.score, []
+        for numbers in np.arange(model.n_trees).reshape(-1, n_members, len(start)).transpose(1, 0, 2):
+            boosters.append(dataclasses.replace(model, trees=take_trees(model.trees, numbers.ravel()), offset=start))
+            scale_leaves(boosters[-1].trees, n_members / units.score)
+        self._ground = ground._replace(start=start, earlier=tuple(boosters), habits=earlier.habits)
+
+    def _assemble(self, trees: Trees, n_members: int) -> Model:
+        """The model in the user's units. It takes over the trees."""
+        scale_leaves(trees, self._units.score / n_members)
+        if self.earlier is None:
+            return self._empty.with_trees(trees)
+        return self.earlier.model.with_trees(join_trees([self.earlier.model.trees, trees]))
 
     def _scaled(self, rules: Rules) -> Rules:
         return rules._replace(
@@ -128,16 +186,24 @@ class Boosting:
         self, crew: Booster | Committee, rules: Rules, schedule: Schedule, held: TrainingSet | None, n_members: int
     ) -> tuple[Boosted, Trees]:
         """With the trees that were grown but not kept."""
-        ground, units, patience = self._ground, self._units, schedule.stopping and Patience(schedule.stopping)
+        ground, units, n_earlier = self._ground, self._units, self.earlier.n_rounds if self.earlier else 0
+        patience = schedule.stopping and Patience(schedule.stopping, 0 if n_earlier else 1)
         curves = Curves(self.training, held, copy.copy(ground.loss), units, schedule.metric, self._empty, self._n_jobs)
-        grown = _run(crew, curves, patience, schedule)
+
+        def stops(parts: list[Trees]) -> bool:
+            return schedule.watch is not None and schedule.watch(
+                curves.latest_round(n_earlier + crew.n_rounds), lambda: self._assemble(join_trees(parts), n_members)
+            )
+
+        grown, was_stopped = _run(crew, curves, patience, schedule, stops)
         n_kept = patience.best_round if patience else crew.n_rounds
-        if curves.has_diverged(n_kept) or not np.isfinite(crew.scores).all():
+        if curves.has_diverged(n_kept, self._loss_of_constant) or not np.isfinite(crew.scores).all():
             remedy = "Lower it, or raise subsample." if rules.subsample < 1 else "Lower it."
             raise ValueError(f"Boosting diverged at learning_rate={rules.learning_rate:g}. {remedy}")
         n_trees = n_kept * n_members * ground.loss.n_outputs
         trees = join_trees([slice_trees(grown, 0, n_trees)]) if patience else grown
-        scale_leaves(trees, units.score / n_members)
-        least = patience.least_loss if patience else np.nan
-        boosted = Boosted(self._empty.with_trees(trees), rules, n_kept, curves.finish(), least, held, None)
+        model, least = self._assemble(trees, n_members), patience.least_loss if patience else np.nan
+        boosted = Boosted(
+            model, rules, n_earlier + n_kept, curves.finish(), least, held, None, crew.habits, was_stopped
+        )
         return boosted, slice_trees(grown, n_trees, count_trees(grown))

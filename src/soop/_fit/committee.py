@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from soop._fit.booster import Booster, Ground
 from soop._fit.rounds import ALL, HELD_OUT
-from soop._grow.shallow.state import Rules, own_copy
+from soop._grow.shallow.state import Habits, Rules, own_copy
 from soop._loss.custom import Custom
 from soop._model.trees import Trees, count_trees, join_trees, take_trees
 from soop._runtime.threads import run_tasks, usable_threads
@@ -33,7 +33,7 @@ class Committee:
             own = ground._replace(
                 data=own_copy(ground.data), loss=copy.copy(ground.loss), seed=ground.seed ^ member << 40
             )
-            self._members.append(Booster(own, rules, units, n_threads // self._n_at_once))
+            self._members.append(Booster(own, rules, units, n_threads // self._n_at_once, member))
         self._held_weight = float(
             (folds >= 0).sum() if training.weights is None else training.weights[folds >= 0].sum()
         )
@@ -48,6 +48,10 @@ class Committee:
     @property
     def scores(self) -> Floats:
         return sum((member.scores for member in self._members), np.zeros(1)) / len(self._members)
+
+    @property
+    def habits(self) -> Habits:
+        return Habits(*map(np.concatenate, zip(*(member.habits for member in self._members), strict=True)))
 
     def held_scores(self) -> Floats:
         """The scores of the rows in `places`, one fold after another, of shape (rows, outputs)."""

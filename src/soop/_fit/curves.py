@@ -1,6 +1,7 @@
 """What a boosting fit records after each round: losses, out-of-bag improvements and a user's metric."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,16 @@ from soop._model.trees import Trees, count_trees
 Floats = NDArray[np.float64]
 Metric = Callable[[Floats, Floats, TrainingSet], float]
 """Rates scores and predictions for some rows. Higher is better."""
+
+
+class Round(NamedTuple):
+    """How a fit stands after a round. What the fit does not measure is None."""
+
+    number: int  # from 1
+    train_loss: float | None
+    validation_loss: float | None
+    train_score: float | None  # by `scoring`
+    validation_score: float | None
 
 
 class Curves:
@@ -54,13 +65,14 @@ class Curves:
         if self._metric:
             self._lists["validation metric"].append(self._rate(scores, self._validation))
 
-    def _walk_validation(self, trees: Trees, start: Floats) -> None:
+    def _walk_validation(self, trees: Trees, booster: Booster) -> None:
         assert self._validation and self._outcomes
         if not count_trees(trees):
             self._table = self._validation.own_table()
-            self._scores = np.ascontiguousarray(self._outcomes.scores(start).T)
+            self._scores = np.ascontiguousarray(booster.first_scores(lambda: self._table, self._outcomes).T)
             self._record_validation(self._scores)
-        for scores in self._empty.with_trees(trees).add_rounds(self._table, self._scores, len(start), self._n_jobs):
+        model = self._empty.with_trees(trees)
+        for scores in model.add_rounds(self._table, self._scores, len(model.offset), self._n_jobs):
             self._record_validation(scores)
 
     def record(self, trees: Trees, sums: Floats, crew: Booster | Committee) -> None:
@@ -75,7 +87,7 @@ class Curves:
             self._lists["train metric"].append(self._rate(crew.scores.T, self._training))
         if isinstance(crew, Booster):
             if self._validation:
-                self._walk_validation(trees, crew.start)
+                self._walk_validation(trees, crew)
         elif self._metric or isinstance(self._loss, Custom):
             self._record_validation(crew.held_scores())
         else:
@@ -89,11 +101,19 @@ class Curves:
             return self._lists["validation"][-count:]
         return (self._lists["train"][0] - np.cumsum(self._lists["improvement"]))[-count:].tolist()
 
-    def has_diverged(self, n_rounds: int) -> bool:
-        """Whether these rounds leave over twice the training loss that the constant does, rounding aside."""
+    def latest_round(self, number: int) -> Round:
+        def latest(name: str, unit: float = 1.0) -> float | None:
+            return self._lists[name][-1] * unit if self._lists[name] else None
+
+        unit = self._units.value
+        train = None if isinstance(self._loss, Custom) else latest("train", unit)
+        return Round(number, train, latest("validation", unit), latest("train metric"), latest("validation metric"))
+
+    def has_diverged(self, n_rounds: int, of_constant: float) -> bool:
+        """Whether these rounds leave over twice the first training loss and `of_constant`, rounding aside."""
         losses = self._lists["train"]
-        last_two = losses[n_rounds - 1 : n_rounds + 1]  # clipped steps can swing to and fro
-        return not np.max(last_two) <= 2 * losses[0] + 1e-9
+        last_two = losses[max(n_rounds - 1, 0) : n_rounds + 1]  # clipped steps can swing to and fro
+        return not np.max(last_two) <= 2 * max(losses[0], of_constant) + 1e-9
 
     def finish(self) -> dict[str, Floats]:
         with np.errstate(over="ignore", invalid="ignore"):

@@ -101,9 +101,13 @@ def _grow_up_to(n_trees: int, nursery: Nursery, collection: Collection, show: Ca
     run_tasks(grow, len(firsts), nursery.n_threads, nursery.gate, (lambda: show(nursery.n_grown)) if is_long else None)
 
 
-def plant(nursery: Nursery, n_trees: int, progress: Progress) -> Model:
-    collection = Collection()
-    _grow_up_to(n_trees, nursery, collection, lambda n_grown: progress.show(n_grown / n_trees))
+def plant(nursery: Nursery, n_trees: int, progress: Progress, earlier: Model | None = None) -> Model:
+    """A forest of `n_trees`, of which the first may be the `earlier` ones."""
+    collection, n_new = Collection(), n_trees - (earlier.n_trees if earlier else 0)
+    if earlier:
+        collection.expect(earlier.n_trees)
+        collection.add(0, earlier.trees)
+    _grow_up_to(n_trees, nursery, collection, lambda n_grown: progress.show(n_grown / n_new))
     return nursery.average(collection.finish())
 
 
@@ -112,9 +116,15 @@ def new_out_of_bag(training: TrainingSet, bagging: Bagging) -> OutOfBag:
 
 
 def fit_forest(
-    training: TrainingSet, bagging: Bagging, rules: Rules, n_trees: int, n_jobs: int | None, progress: Progress
+    training: TrainingSet,
+    bagging: Bagging,
+    rules: Rules,
+    n_trees: int,
+    n_jobs: int | None,
+    progress: Progress,
+    earlier: Model | None = None,
 ) -> Model:
-    return plant(Nursery(training, bagging, rules, n_trees, n_jobs), n_trees, progress)
+    return plant(Nursery(training, bagging, rules, n_trees, n_jobs), n_trees, progress, earlier)
 
 
 def _trees_needed(model: Model, out_of_bag: OutOfBag, weights: Floats | None) -> int:

@@ -44,6 +44,7 @@ class Rounds(NamedTuple):
     level: float  # see `Loss.level`
     units: NDArray[np.int32]  # see `RowSample`
     first: int
+    first_grown: int  # the round before it only measures
     sums: Floats  # (rounds, N_SUMS, blocks)
 
 
@@ -117,11 +118,11 @@ def run_rounds(
     member: Member,
     trees: Trees,
 ) -> None:
-    """One thread's part in some rounds. Its team's trees go to the start of `trees`. Round -1 only measures."""
+    """One thread's part in some rounds. Its team's trees go to the start of `trees`."""
     seed, n_outputs, n_grown = rounds.seed, len(problem.scores), 0
     for number in range(rounds.first, rounds.first + len(rounds.sums)):
         sample = sample_of_round(seed, number, rules.subsample, rounds.units)
-        for output in range(post.team, n_outputs if number >= 0 else 0, post.n_teams):
+        for output in range(post.team, n_outputs if number >= rounds.first_grown else 0, post.n_teams):
             parameter, key = problem.parameters[output], stream_key(seed, Stream.FEATURES, number * n_outputs + output)
             if problem.formula == HUBER:
                 parameter = current_width(

@@ -43,10 +43,10 @@ class Stopping(NamedTuple):
 
 
 class Patience:
-    """Follows a loss round by round. Round 0 is the starting constant."""
+    """Follows a loss round by round. Round 0 is where the fit starts."""
 
-    def __init__(self, stopping: Stopping) -> None:
-        self._stopping = stopping
+    def __init__(self, stopping: Stopping, fewest_rounds: int = 1) -> None:
+        self._stopping, self._fewest = stopping, fewest_rounds
         self._losses: list[float] = []
         self._last_progress = 0
 
@@ -64,8 +64,8 @@ class Patience:
 
     @property
     def least_loss(self) -> float:
-        return min(self._losses[1:])
+        return min(self._losses[self._fewest :])
 
     @property
     def best_round(self) -> int:
-        return int(np.argmin(self._losses[1:])) + 1
+        return int(np.argmin(self._losses[self._fewest :])) + self._fewest

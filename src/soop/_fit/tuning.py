@@ -26,7 +26,7 @@ def _race(
     if len(candidates) == 1 or schedule.stopping is None:
         return candidates[0], schedule
     hasty = schedule._replace(
-        stopping=schedule.stopping._replace(patience=_RACING_PATIENCE, tolerance=_RACING_TOLERANCE)
+        stopping=schedule.stopping._replace(patience=_RACING_PATIENCE, tolerance=_RACING_TOLERANCE), watch=None
     )
     marks = np.linspace(0, 0.4, len(candidates) + 1)
     losses = [
@@ -58,5 +58,16 @@ def fit_on_all_rows(boosting: Boosting, candidates: Sequence[Rules], schedule: S
     if folds.n_folds > 1:
         return boosting.in_folds(rules, schedule, dealt)
     probe = boosting.in_folds(rules, _stage(schedule, 0, 0.5), dealt)
+    if probe.was_stopped:
+        return probe
     whole = boosting.alone(rules, _stage(Schedule(probe.n_rounds, None, None, schedule.show), 0.5, 1))
-    return probe._replace(model=whole.model)
+    return probe._replace(model=whole.model, habits=whole.habits, is_refit=True)
+
+
+def fit_committee_further(boosting: Boosting, rules: Rules, schedule: Schedule, n_members: int) -> Boosted:
+    """Each earlier booster goes on without a fold. On the same rows, that is the fold that it had."""
+    training = boosting.training
+    units = find_units(len(training.rows), training.groups, training.labels)
+    if len(units.strata) < n_members:
+        raise ValueError(f"This model was fitted in {n_members} folds, so warm_start needs as many rows or groups.")
+    return boosting.in_folds(rules, schedule, deal_folds(units, n_members, boosting.seed))

@@ -71,7 +71,8 @@ def find_drivers(model: Any, trial: Trial) -> Drivers:
 def _has_rows_out(model: Bagged) -> bool:
     """Out-of-bag importance needs two rows out of one bag."""
     n_rows = model._fitted.attributes["_bags"]["n_table_rows"]
-    return any(model._out_of_bag(member, n_rows).sum() > 1 for member in range(min(model._n_members, 10)))
+    members = range(min(model._n_members, 10))
+    return model._knows_bags and any(model._out_of_bag(member, n_rows).sum() > 1 for member in members)
 
 
 def _rank(found: Any, n_groups: int) -> list[Driver]:

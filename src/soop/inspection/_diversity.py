@@ -138,7 +138,8 @@ def diversity(model: Any, X: Any, y: Any, *, max_rows: int | None = None) -> Div
         raise ValueError(f"Diversity takes two members that have a say, but this {type(model).__name__} has one.")
     truth = read_scored_truth(y, model._fitted.classes, n_rows)[rows]
     is_training_data = model._is_training_data(X, y)
-    out_of_bag = _out_of_bag_bits(model, n_rows, rows) if is_training_data and isinstance(model, Bagged) else None
+    has_bags = is_training_data and isinstance(model, Bagged) and model._knows_bags
+    out_of_bag = _out_of_bag_bits(model, n_rows, rows) if has_bags else None
     pairs, says = compare_pairs(voters, truth, n_classes, out_of_bag), np.outer(voters.weights, voters.weights)
     weights = says * pairs.counts * (1 - np.eye(len(says)))
     if not weights.any():

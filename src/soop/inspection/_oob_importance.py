@@ -47,6 +47,8 @@ def oob_importance(
     check_loss(loss, model, has_classes)
     check_argument("max_rows", max_rows, integer(2), NONE)
     grouped = group_columns(groups, fitted.schema, X)
+    if not model._knows_bags:
+        raise ValueError("warm_start gave this model's members different data or bags. Use permutation_importance.")
     if not model._is_training_data(X, y):
         raise ValueError(
             "X and y are not the data that this model was fitted on, so its out-of-bag rows are unknown. Pass the "

@@ -215,6 +215,13 @@ def own_copy(data: Binned, is_concurrent: bool = True) -> Binned:
     return data
 
 
+class Habits(NamedTuple):
+    """What `Binned` has learnt of its crowded columns, with a line for each of some boosters."""
+
+    partners: Integers
+    has_stood_out: NDArray[np.bool_]
+
+
 def _even_range(size: int, rank: int, n_parts: int) -> tuple[int, int]:
     return -(-size * rank // n_parts), -(-size * (rank + 1) // n_parts)
 
