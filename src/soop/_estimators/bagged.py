@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from soop._data.schema import Schema
 from soop._data.table import Rows
 from soop._estimators.bag_options import are_alike, check_bags, describe_bags, read_bags
-from soop._estimators.base import MIXED, Estimator, Fitted, Floats, Given
+from soop._estimators.base import MIXED, Fitted, Floats, Given, TakesGroups
 from soop._estimators.tree import DecisionTree, deep_rules
 from soop._explain.conformal import Calibration, calibrate_sets, sample_places
 from soop._explain.draws import spreads
@@ -44,7 +44,7 @@ def _explained_share(truth: Floats, predicted: Floats) -> float:
     return 1 - left / total if total else float(left == 0)
 
 
-class Bagged(Estimator):
+class Bagged(TakesGroups):
     _attribute_names = (
         "n_estimators_",
         "max_features_",
@@ -85,7 +85,7 @@ class Bagged(Estimator):
         return bool(self.oob_score) and bagging.leaves_rows_out and not is_mixed
 
     def _resume(self, given: Given, bagging: Bagging) -> tuple[Given, int]:
-        """For a warm start: `given`, whose data counts as the same only in the same bags, and the members to end with."""
+        """For a warm start: `given`, whose data is the same only in the same bags, and the members to end with."""
         assert given.earlier is not None
         bags, n_present = given.earlier.attributes["_bags"], self._n_members
         if any(

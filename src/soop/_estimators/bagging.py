@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
 
 from soop._data.passing import in_fit_order, outline, take
@@ -23,6 +24,7 @@ from soop._estimators.members import (
     takes_weights,
 )
 from soop._estimators.parameters import PARAMETERS, Parameter, integer, share, with_parameters
+from soop._estimators.routing import route, router_of
 from soop._estimators.tree import DecisionTree
 from soop._explain.draws import spread_of
 from soop._fit.adaboost import draw_by_weight
@@ -63,18 +65,28 @@ class BaggingEnsemble(HasBase, Bagged):
     max_features: float
     bootstrap_features: bool
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fit_params: Any) -> Self:
         """Fit the members on a table, its target and, optionally, a weight for each row.
 
         Rows with the same value in `groups`, such as one patient's, are drawn together or left out together.
+        With metadata routing, each member gets the `fit_params` that the base requests, cut to its own rows.
         """
+        routed = route(self, ["estimator"], fit_params)["estimator"]
+        # The bags have a say in these, even where the base requests them under another name.
+        sample_weight, groups = routed.pop("sample_weight", sample_weight), routed.pop("groups", groups)
         with self._progress() as progress:
             if self._runs_on_engine():
                 given = self._read_given(X, y, sample_weight, groups=groups)
                 return self._adopt(self._fit_trees(given, self._bagging(given), progress))
             X = self._for_members(X)
-            given = self._read_given(X, y, sample_weight, outline, groups)
+            given = self._read_given(X, y, sample_weight, outline, groups)._replace(routed=routed)
             return self._adopt(self._fit_members(X, given, self._bagging(given), progress))
+
+    def get_metadata_routing(self) -> Any:
+        """Which arguments of `fit` go to the base estimator."""
+        return router_of(
+            self, {} if self.estimator is None else {"estimator": self.estimator}, ("sample_weight", "groups")
+        )
 
     def _tree(self) -> DecisionTree:
         return self._base()
@@ -227,6 +239,20 @@ class BaggingClassifier(BaggingEnsemble, Classifier):
         warm_start: bool = False,
     ) -> None:
         self._keep_arguments(locals())
+
+    @available_if(lambda bagging: hasattr(bagging.estimator, "decision_function"))
+    def decision_function(self, X: Any) -> Floats:
+        """The mean of the scores of those members whose rows held every class. Only if the base has scores."""
+        fitted, X = self._fitted, self._in_fit_order(X)
+        able = [
+            (number, member)
+            for number, member in enumerate(fitted.members)
+            if len(member.classes_) == self.n_classes_ and hasattr(member, "decision_function")
+        ]
+        if not able:
+            raise ValueError("No member's rows held every class. Fit with bootstrap='stratified'.")
+        scores = (member.decision_function(self._table_of(number, X)) for number, member in able)
+        return sum(scores, np.zeros(1)) / len(able)
 
 
 @with_parameters(n_estimators=_N_ESTIMATORS, max_features=_MAX_FEATURES)

@@ -52,6 +52,7 @@ class Given(NamedTuple):
     groups: Codes | None
     earlier: "Fitted | None" = None  # what a warm start adds to
     is_same_data: bool = False  # as all of its members had
+    routed: dict[str, Any] | None = None  # further arguments for the `fit` of copies of a base estimator
 
     @property
     def n_columns(self) -> int:
@@ -319,6 +320,11 @@ class Estimator(BaseEstimator):
         from soop._estimators.exporting import export_estimator  # which imports the subclasses
 
         export_estimator(self, path)
+
+
+class TakesGroups(Estimator):
+    # As without routing, groups that are meant for a splitter need no word to the model.
+    __metadata_request__fit: ClassVar = {"groups": False}
 
 
 class Classifier(ClassifierMixin, Estimator):

@@ -11,7 +11,7 @@ from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.metrics import d2_pinball_score
 
 from soop._data.table import Table
-from soop._estimators.base import Classifier, Estimator, Fitted, Floats, Regressor, flatten_lone
+from soop._estimators.base import Classifier, Fitted, Floats, Regressor, TakesGroups, flatten_lone
 from soop._estimators.boosting_fit import BoostingFit, Validation
 from soop._estimators.boosting_options import quantile_levels, read_initial
 from soop._estimators.callbacks import Watcher, fit_as_task, watcher_of
@@ -36,7 +36,7 @@ _AUTOMATIC = {
 }
 
 
-class GradientBoosting(CallbackSupportMixin, Estimator):
+class GradientBoosting(CallbackSupportMixin, TakesGroups):
     _attribute_names = (
         *(f"{name}_" for name in Settings._fields),
         "n_estimators_",

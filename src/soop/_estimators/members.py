@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
@@ -15,6 +16,7 @@ from sklearn.utils.validation import has_fit_parameter
 from soop._data.passing import take
 from soop._data.targets import Codes
 from soop._estimators.base import Classifier, Estimator, Fitted, Floats, Given
+from soop._estimators.routing import Routed, is_routing, on_rows
 from soop._estimators.tree import DecisionTreeClassifier
 from soop._fit.training_set import pick
 from soop._formats.checks import require
@@ -69,18 +71,23 @@ def seeded_copy(estimator: Any, seed: int, member: int) -> Any:
     return copy.set_params(**dict(zip(names, seeds.tolist(), strict=True)), **quiet)
 
 
-def fit_member(member: Any, X: Any, y: NDArray[Any], weights: Floats | None, groups: Codes | None) -> Any:
+def fit_member(
+    member: Any, X: Any, y: NDArray[Any], weights: Floats | None, groups: Codes | None, routed: Routed | None = None
+) -> Any:
     """Fit a member to the user's own labels or, if it refuses them, to their numbers."""
     parameters: dict[str, Any] = {} if weights is None else {"sample_weight": weights}
     if groups is not None and has_fit_parameter(member, "groups"):
         parameters["groups"] = groups
-    try:
-        member.fit(X, y, **parameters)
-    except ValueError:
-        if is_classifier(member) and not isinstance(member, Estimator):
-            with contextlib.suppress(ValueError):
-                return Numbered(clone(member)).fit(X, y, **parameters)
-        raise
+    parameters.update(routed or {})
+    # The weights that an ensemble makes are for all of a member's parts, which need not request them.
+    with config_context(enable_metadata_routing=is_routing() and bool(routed)):
+        try:
+            member.fit(X, y, **parameters)
+        except ValueError:
+            if is_classifier(member) and not isinstance(member, Estimator):
+                with contextlib.suppress(ValueError):
+                    return Numbered(clone(member)).fit(X, y, **parameters)
+            raise
     return member
 
 
@@ -89,8 +96,9 @@ def fit_on_rows(member: Any, X: Any, given: Given, rows: NDArray[Any], weights: 
     targets = given.labels[rows]
     is_whole = len(rows) == given.source.n_rows and (np.diff(rows.astype(np.intp)) == 1).all()
     X = X if is_whole else take(X, rows)
+    routed = on_rows(given.routed or {}, given.source.n_rows, rows)
     try:
-        return fit_member(member, X, targets, weights, pick(given.groups, rows))
+        return fit_member(member, X, targets, weights, pick(given.groups, rows), routed)
     except ValueError:
         if given.n_classes < 2 or np.ptp(given.targets[rows]) > 0:
             raise

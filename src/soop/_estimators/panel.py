@@ -1,7 +1,7 @@
 """What voting and stacking share: a list of named members of any kind."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from soop._data.passing import in_fit_order
 from soop._data.targets import Codes
-from soop._estimators.base import Estimator, Fitted, Floats, Given
+from soop._estimators.base import Estimator, Fitted, Floats, Given, TakesGroups
 from soop._estimators.members import (
     adopt_input_tags,
     check_kind,
@@ -22,7 +22,9 @@ from soop._estimators.members import (
     unfrozen,
 )
 from soop._estimators.parameters import NONE, NONZERO, Parameter
+from soop._estimators.routing import Routed, is_requested, is_routing, on_rows, route, router_of
 from soop._estimators.saving import thawed
+from soop._fit.training_set import pick
 from soop._formats.checks import require
 
 N_JOBS = Parameter(
@@ -34,11 +36,22 @@ def is_dropped(member: Any) -> bool:
     return isinstance(member, str) and member == "drop"
 
 
-def fit_copy(member: Any, X: Any, y: NDArray[Any], weights: Floats | None, groups: Codes | None = None) -> Any:
-    return member if isinstance(member, FrozenEstimator) else fit_member(clone(member), X, y, weights, groups)
+class Handed(NamedTuple):
+    """What a member's `fit` gets besides the table and the target."""
+
+    weights: Floats | None
+    groups: Codes | None
+    routed: Routed
+
+    def on_rows(self, n_rows: int, rows: NDArray[Any]) -> "Handed":
+        return Handed(pick(self.weights, rows), pick(self.groups, rows), on_rows(self.routed, n_rows, rows))
 
 
-class Panel(TransformerMixin, Estimator):
+def fit_copy(member: Any, X: Any, y: NDArray[Any], handed: Handed) -> Any:
+    return member if isinstance(member, FrozenEstimator) else fit_member(clone(member), X, y, *handed)
+
+
+class Panel(TransformerMixin, TakesGroups):
     _may_lack_trees = True
     estimators: Any
 
@@ -97,17 +110,39 @@ class Panel(TransformerMixin, Estimator):
         """The members that `fit` hands its weights to."""
         return unfrozen(self._active_members())
 
-    def _weights_as_given(self, sample_weight: Any, given: Given) -> Floats | None:
+    def get_metadata_routing(self) -> Any:
+        """Which arguments of `fit` go to which members."""
+        return router_of(self, unfrozen({name: member for name, member in self._pairs() if not is_dropped(member)}))
+
+    def _hand_out(self, given: Given, sample_weight: Any, groups: Any, fit_params: dict[str, Any]) -> list[Handed]:
+        """For each member. With routing, members choose for themselves, unless the ensemble has made the request."""
+        members, arguments = self._active_members(), dict(fit_params)
+        if is_routing() and sample_weight is not None and not is_requested(self, "sample_weight"):
+            arguments["sample_weight"] = sample_weight
+        if is_routing() and groups is not None and not is_requested(self, "groups"):
+            arguments |= dict.fromkeys(self.get_metadata_routing().consumes("fit", ["groups"]), groups)
+        weights = (
+            None if "sample_weight" in arguments else self._weights_as_given(sample_weight, given, self._recipients())
+        )
+        shared = (weights, None if "groups" in arguments else given.groups)
+        return [Handed(*shared, routed) for routed in route(self, members, arguments).values()]
+
+    def _weights_as_given(self, sample_weight: Any, given: Given, recipients: dict[str, Any]) -> Floats | None:
         """The user's weights at their own scale, which matters to a regularised member."""
         if given.weights is None:
             return None
-        for name, member in self._recipients().items():
+        for name, member in recipients.items():
             if not takes_weights(member):
                 raise TypeError(f"The member {name!r} ({type(member).__name__}) does not support sample weights.")
         return given.weights * np.asarray(sample_weight, np.float64).max()
 
-    def _map(self, function: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]) -> list[Any]:
-        return Parallel(self.n_jobs)(delayed(function)(*each) for each in arguments)
+    def _map(self, function: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
+        results = []
+        with self._progress() as progress:
+            for result in Parallel(self.n_jobs, return_as="generator")(delayed(function)(*each) for each in arguments):
+                results.append(result)
+                progress.show(len(results) / len(arguments))
+        return results
 
     def _check_loaded(self, fitted: Fitted) -> None:
         names = fitted.attributes["_names"]

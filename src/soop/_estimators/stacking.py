@@ -11,7 +11,6 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metaestimators import available_if
 
 from soop._data.passing import beside, indexable, outline, outline_schema, take
-from soop._data.targets import Codes
 from soop._estimators.bag_options import count_draws
 from soop._estimators.bagged import Bagged
 from soop._estimators.base import Classifier, Estimator, Fitted, Floats, Given, Regressor
@@ -24,7 +23,7 @@ from soop._estimators.members import (
     unfrozen,
     verdicts_of,
 )
-from soop._estimators.panel import N_JOBS, Panel, fit_copy, name_columns
+from soop._estimators.panel import N_JOBS, Handed, Panel, fit_copy, name_columns
 from soop._estimators.parameters import with_parameters
 from soop._fit.stopping import deal_folds
 from soop._fit.training_set import pick
@@ -82,10 +81,10 @@ def _out_of_bag_opinions(member: Any, method: str, classes: NDArray[Any] | None)
 def _fit_and_ask(
     member: Any,
     method: str,
+    handed: Handed,
     X: Any,
     y: NDArray[Any],
-    weights: Floats | None,
-    groups: Codes | None,
+    has_groups: bool,
     classes: NDArray[Any] | None,
     folds: Folds,
     may_use_bags: bool,
@@ -93,18 +92,20 @@ def _fit_and_ask(
     """The member fitted on all rows, and its opinions of them from fits that left them out."""
     if isinstance(member, FrozenEstimator):
         return member, _opinions(member, X, method, classes)
+    weights = handed.routed.get("sample_weight", handed.weights)
     n_rows = len(y) if weights is None else int(np.count_nonzero(weights))
-    may_use_bags &= groups is None or isinstance(member, Estimator)  # others' bags would part the groups
+    keeps_groups = isinstance(member, Estimator) and handed.routed.get("groups", handed.groups) is not None
+    may_use_bags &= keeps_groups or not has_groups
     if may_use_bags and _leaves_rows_out(member, n_rows) and not member.oob_score:
         member = clone(member).set_params(oob_score=True)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* no out-of-bag prediction")
-        fitted = fit_copy(member, X, y, weights, groups)
+        fitted = fit_copy(member, X, y, handed)
         if may_use_bags and (opinions := _out_of_bag_opinions(fitted, method, classes)) is not None:
             return fitted, opinions
         parts = []
         for train, test in folds:
-            copy = fit_copy(member, take(X, train), y[train], pick(weights, train), pick(groups, train))
+            copy = fit_copy(member, take(X, train), y[train], handed.on_rows(len(y), train))
             parts.append(_opinions(copy, take(X, test), method, classes))
     opinions = np.full((len(y), parts[0].shape[1]), np.nan)
     opinions[np.concatenate([test for _, test in folds])] = np.concatenate(parts)
@@ -124,10 +125,11 @@ class Stacking(Panel):
             super().__sklearn_tags__(), [*members, self.final_estimator] if self.passthrough is True else members
         )
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fit_params: Any) -> Self:
         """Fit the members, and then the final model on their out-of-bag or cross-validated predictions.
 
-        Rows with the same value in `groups` stay together in bags and folds.
+        Rows with the same value in `groups` stay together in bags and folds. With metadata routing, each member gets
+        the arguments that it requests.
         """
         X = indexable(X)
         given = self._read_given(X, y, sample_weight, outline, groups)
@@ -137,15 +139,14 @@ class Stacking(Panel):
             raise ValueError("X has no columns to pass through. Pass a frame or a 2-D array, or set passthrough=False.")
         if isinstance(self.cv, str):
             members |= {name: FrozenEstimator(each) for name, each in unfrozen(members).items()}
-        weights, y = self._weights_as_given(sample_weight, given), given.labels
+        handed, y = self._hand_out(given, sample_weight, groups, fit_params), given.labels
+        weights = self._weights_as_given(sample_weight, given, unfrozen({"final_estimator": final}))
         methods = [self._method_of(name, member) for name, member in members.items()]
         # A splitter may keep groups or times apart, which bags would not.
         is_plain = self.cv is None or isinstance(self.cv, numbers.Integral | str)
-        shared = (X, y, weights, given.groups, given.classes, self._folds(X, given, is_plain), is_plain)
-        fitted, opinions = zip(
-            *self._map(_fit_and_ask, ((*pair, *shared) for pair in zip(members.values(), methods, strict=True))),
-            strict=True,
-        )
+        shared = (X, y, given.groups is not None, given.classes, self._folds(X, given, is_plain), is_plain)
+        tasks = [(*own, *shared) for own in zip(members.values(), methods, handed, strict=True)]
+        fitted, opinions = zip(*self._map(_fit_and_ask, tasks), strict=True)
         attributes = {
             "_names": list(members),
             "_widths": [each.shape[1] for each in opinions],
@@ -155,13 +156,8 @@ class Stacking(Panel):
         }
         columns = np.hstack(opinions)
         rows = given.rows[~np.isnan(columns[given.rows]).any(axis=1)]
-        final = fit_copy(
-            final,
-            take(self._final_input(columns, X, attributes), rows),
-            y[rows],
-            pick(weights, rows),
-            pick(given.groups, rows),
-        )
+        inputs = take(self._final_input(columns, X, attributes), rows)
+        final = fit_copy(final, inputs, y[rows], Handed(weights, given.groups, {}).on_rows(len(y), rows))
         return self._adopt(Fitted(outline_schema(given.source), None, given.classes, 0, attributes, (*fitted, final)))
 
     def _recipients(self) -> dict[str, Any]:
@@ -263,6 +259,7 @@ class StackingClassifier(Stacking, Classifier):
         stack_method: str = "auto",
         passthrough: bool = False,
         n_jobs: int | None = None,
+        verbose: bool | int | None = None,
     ) -> None:
         self._keep_arguments(locals())
 
@@ -295,6 +292,7 @@ class StackingRegressor(Stacking, Regressor):
         cv: Any = None,
         passthrough: bool = False,
         n_jobs: int | None = None,
+        verbose: bool | int | None = None,
     ) -> None:
         self._keep_arguments(locals())
 

@@ -30,13 +30,16 @@ class Voting(Panel):
     _attribute_names = ("_names",)
     weights: Any
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
-        """Fit a copy of each member, unless frozen, on the table as it is. Those that take `groups` get it."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fit_params: Any) -> Self:
+        """Fit a copy of each member, unless frozen, on the table as it is. Those that take `groups` get it.
+
+        With metadata routing, each member gets the arguments that it requests.
+        """
         X = indexable(X)
         given, members = self._read_given(X, y, sample_weight, outline, groups), self._active_members()
         self._says()
-        weights = self._weights_as_given(sample_weight, given)
-        fitted = self._map(fit_copy, ((member, X, given.labels, weights, given.groups) for member in members.values()))
+        pairs = zip(members.values(), self._hand_out(given, sample_weight, groups, fit_params), strict=True)
+        fitted = self._map(fit_copy, [(member, X, given.labels, handed) for member, handed in pairs])
         members, classes = dict(zip(members, fitted, strict=True)), given.classes
         for name, member in members.items():
             if self._is_soft and not hasattr(member, "predict_proba"):
@@ -97,6 +100,7 @@ class VotingClassifier(Voting, Classifier):
         weights: Any = None,
         flatten_transform: bool = True,
         n_jobs: int | None = None,
+        verbose: bool | int | None = None,
     ) -> None:
         self._keep_arguments(locals())
 
@@ -111,5 +115,7 @@ class VotingClassifier(Voting, Classifier):
 class VotingRegressor(Voting, Regressor):
     """The plain or weighted mean of regressors."""
 
-    def __init__(self, estimators: Any, *, weights: Any = None, n_jobs: int | None = None) -> None:
+    def __init__(
+        self, estimators: Any, *, weights: Any = None, n_jobs: int | None = None, verbose: bool | int | None = None
+    ) -> None:
         self._keep_arguments(locals())
