@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from soop._workflow.comparison import compare
     from soop._workflow.description import describe
     from soop._workflow.evaluation import evaluate
+    from soop.inspection._outline import export_text
 
 __version__ = "0.1.0.dev0"
 __all__ = [
@@ -53,6 +54,7 @@ __all__ = [
     "describe",
     "evaluate",
     "evaluate_file",
+    "export_text",
     "fit_best",
     "fit_file",
     "load",
@@ -86,6 +88,7 @@ _MODULES = {
     "_workflow.comparison": ["compare"],
     "_workflow.description": ["describe"],
     "_workflow.evaluation": ["evaluate"],
+    "inspection._outline": ["export_text"],
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

@@ -19,6 +19,11 @@ MODELS = [
     soop.RandomForestRegressor(4),
     soop.ExtraTreesClassifier(4, min_samples_leaf=2),
     soop.ExtraTreesRegressor(4, max_features=None),
+    soop.RandomForestClassifier(4, ccp_alpha=0.002),
+    soop.RandomForestRegressor(2, criterion="absolute_error", max_depth=8, monotonic_cst={0: 1, 5: -1}),
+    soop.ExtraTreesRegressor(2, criterion="absolute_error", max_depth=8, min_samples_leaf=2),
+    soop.DecisionTreeRegressor(criterion="poisson", max_depth=12, ccp_alpha=1e-4),
+    soop.ExtraTreesRegressor(4, criterion="poisson", monotonic_cst={1: 1}),
     soop.BaggingRegressor(None, 4, max_features=0.5),
     soop.AdaBoostClassifier(n_estimators=8),
     soop.AdaBoostRegressor(soop.DecisionTreeRegressor(max_depth=4), n_estimators=4),
@@ -49,6 +54,7 @@ def test_the_trees_are_those_of_the_dense_form(model, by_entries, seed, outputs,
     monkeypatch.setattr(SparseTable, "is_mostly_zeros", by_entries)
     (X, y), new = sparse_table(900, seed), sparse_table(100, 9)[0]
     y = np.digitize(y, [0, 1][: 1 + seed % 2]) if is_classifier(model) else y
+    y = np.maximum(y, 0) if getattr(model, "criterion", "") == "poisson" else y
     weights = np.random.default_rng(0).integers(0, 3, len(y)) if seed else None
     dense, thin = (
         clone(model).set_params(random_state=seed).fit(each, y, weights) for each in (X, sparse.csr_array(X))
@@ -59,6 +65,28 @@ def test_the_trees_are_those_of_the_dense_form(model, by_entries, seed, outputs,
         assert_array_equal(outputs(thin, table), outputs(dense, table))
     for name in ("oob_prediction_", "oob_decision_function_"):
         assert_array_equal(getattr(thin, name, 0), getattr(dense, name, 0))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        soop.DecisionTreeRegressor(max_depth=10),
+        soop.RandomForestRegressor(2, criterion="absolute_error", max_depth=6),
+        soop.RandomForestClassifier(4, criterion="entropy"),
+        soop.ExtraTreesClassifier(4, min_samples_leaf=2),
+        soop.RandomForestClassifier(4, monotonic_cst={1: 1, 2: -1}),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_several_targets_and_monotone_classes_are_as_in_the_dense_form(model, monkeypatch):
+    monkeypatch.setattr(SparseTable, "is_mostly_zeros", True)
+    X, y = sparse_table(900, 0)
+    y = y if model.monotonic_cst else np.column_stack([y, np.nan_to_num(X[:, :9]).sum(axis=1)])
+    y = y > 0 if is_classifier(model) else y
+    dense, thin = (clone(model).set_params(random_state=0).fit(each, y) for each in (X, sparse.csr_array(X)))
+    assert dense.split_counts_.sum() > 20
+    assert_array_equal(thin.apply(X), dense.apply(X))
+    assert_array_equal(thin.predict(X), dense.predict(X))
 
 
 @pytest.mark.parametrize("model", [soop.RandomForestRegressor(), soop.GradientBoostingRegressor(learning_rate=0.3)])

@@ -19,10 +19,14 @@ Codes = NDArray[np.int32]
 _LARGEST_TARGET = 1e300  # leaves room for sums
 
 
+def shape_of(values: Any) -> tuple[int, ...]:
+    return values.shape if hasattr(values, "shape") else np.asarray(values, dtype=object).shape
+
+
 def _read_vector(vector: Any, argument: str, n_rows: int) -> Values:
     if vector is None:
         raise ValueError(f"This estimator requires {argument} to be passed, but the target {argument} is None.")
-    shape = vector.shape if hasattr(vector, "shape") else np.asarray(vector, dtype=object).shape
+    shape = shape_of(vector)
     if len(shape) == 2 and shape[1] == 1 and argument.startswith("y"):
         warnings.warn(
             "A column-vector y was passed when a 1d array was expected. Pass it with the shape (n_samples,).",
@@ -31,6 +35,12 @@ def _read_vector(vector: Any, argument: str, n_rows: int) -> Values:
         )
         is_array = isinstance(vector, np.ndarray)
         values = read_column(np.ravel(vector), argument) if is_array else open_table(vector, argument).read(0)
+    elif len(shape) == 2 and shape[1] > 1 and argument.startswith("y"):
+        raise ValueError(
+            f"{argument} should be a 1d array, with one value for each row, but its shape is {shape}. Only decision "
+            "trees, random forests, extra trees and bagging of soop's trees can be fitted to several targets. Pass "
+            "one column, or use scikit-learn's MultiOutputRegressor or MultiOutputClassifier."
+        )
     else:
         values = read_column(vector, argument)
     if length_of(values) != n_rows:
@@ -157,6 +167,8 @@ def read_groups(groups: Any, n_rows: int) -> Codes | None:
 
 def class_factors(class_weight: Any, classes: NDArray[Any], codes: Codes, weights: Floats | None) -> Floats:
     """What `class_weight`, which is "balanced" or a mapping, multiplies each class's rows by."""
+    if not isinstance(class_weight, str | Mapping):
+        raise ValueError("class_weight is a list, which is for several columns of labels. Give one column one dict.")
     if not isinstance(class_weight, Mapping):
         totals = np.bincount(codes, weights, len(classes))
         return np.divide(totals[totals > 0].min(), totals, out=np.zeros(len(classes)), where=totals > 0)

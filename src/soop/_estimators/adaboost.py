@@ -21,7 +21,7 @@ from soop._estimators.members import (
     verdicts_of,
 )
 from soop._estimators.parameters import Parameter, one_of, real, with_parameters
-from soop._estimators.tree import deep_rules
+from soop._estimators.tree import deep_rules, impurity_scale, member_attributes
 from soop._fit.adaboost import (
     Rule,
     TreeLearner,
@@ -44,7 +44,7 @@ _CELLS_AT_ONCE = 1 << 20
 
 
 class AdaBoost(HasBase):
-    _attribute_names = ("estimator_errors_", "estimator_weights_", "_max_features")
+    _attribute_names = ("estimator_errors_", "estimator_weights_", "_max_features", "_gain_unit")
     _default_depth = 1
     n_estimators: int
     learning_rate: float
@@ -81,9 +81,10 @@ class AdaBoost(HasBase):
     def _fit_trees(self, given: Given, progress: Progress) -> Fitted:
         tree = self._base()
         schema, training = tree._training_set(given)
-        rules = deep_rules(tree, training, len(schema.columns))
+        rules = deep_rules(tree, schema, training, len(schema.columns))
         learner = TreeLearner(training, rules, self._resamples(tree), given.seed, self.n_jobs)
         trees, attributes = self._boost(learner.learn, given, progress)
+        attributes |= impurity_scale(training, rules)
         model = learner.combine(trees, attributes["estimator_weights_"])
         attributes |= {"_max_features": rules.max_features, **given.fingerprints(training.table)}
         return Fitted(schema, model, given.classes, given.seed, attributes)
@@ -157,7 +158,7 @@ class AdaBoost(HasBase):
             fitted.model.part(tree, tree + 1) if fitted.classes is None else voter_of(fitted.model, tree)
             for tree in trees
         )
-        attributes = {"max_features_": fitted.attributes["_max_features"]}
+        attributes = member_attributes(fitted, fitted.attributes["_max_features"])
         return [
             self._base()._adopt(Fitted(fitted.schema, part, fitted.classes, fitted.seed, attributes)) for part in parts
         ]

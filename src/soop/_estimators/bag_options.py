@@ -36,6 +36,8 @@ def count_draws(wanted: float | None, total: int, with_replacement: bool, parame
 def choose_bags(given: Given, bootstrap: bool | str, max_samples: float | None) -> Bagging:
     """Bags with all the columns."""
     rows, is_by_class = given.rows, isinstance(bootstrap, str)
+    if is_by_class and given.several:
+        raise ValueError(f"bootstrap={bootstrap!r} needs one column of labels. Use class_weight, or bootstrap=True.")
     bagging = whole_table(given.seed, len(rows), given.source.n_columns)._replace(with_replacement=bool(bootstrap))
     units, sizes = bagging.units, bagging.strata[:, 0]
     if is_by_class or given.groups is not None:

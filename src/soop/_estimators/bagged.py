@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from soop._data.schema import Schema
 from soop._data.table import Rows
 from soop._estimators.bag_options import check_bags, describe_bags, read_bags
-from soop._estimators.base import Estimator, Fitted, Floats, Given
-from soop._estimators.tree import DecisionTree, deep_rules
+from soop._estimators.base import Classifier, Estimator, Fitted, Floats, Given
+from soop._estimators.tree import DecisionTree, deep_rules, impurity_scale, member_attributes
 from soop._explain.conformal import Calibration, calibrate_sets, sample_places
 from soop._explain.draws import spreads
 from soop._explain.noise import by_forest, calibrate_with_noise
@@ -51,6 +51,7 @@ class Bagged(Estimator):
         "_bags",
         "_probe",
         "_range",
+        "_gain_unit",
     )
     _has_spread = True
     _how_to_calibrate = "Fit it with bootstrap=True, out-of-bag results on and more members"
@@ -63,11 +64,12 @@ class Bagged(Estimator):
         """An unfitted tree with the members' parameters."""
         raise NotImplementedError
 
-    def _rules(self, tree: DecisionTree, training: TrainingSet, bagging: Bagging) -> Rules:
-        return deep_rules(tree, training, bagging.n_column_draws)._replace(
+    def _rules(self, tree: DecisionTree, schema: Schema, training: TrainingSet, bagging: Bagging) -> Rules:
+        return deep_rules(tree, schema, training, bagging.n_column_draws)._replace(
             hard_votes=getattr(self, "voting", "soft") == "hard",
             balance_classes=getattr(self, "class_weight", None) == "balanced_subsample",
             exact=False,
+            keeps_strays=True,
         )
 
     def _scores_out_of_bag(self, bagging: Bagging) -> bool:
@@ -78,7 +80,7 @@ class Bagged(Estimator):
     def _fit_trees(self, given: Given, bagging: Bagging, progress: Progress) -> Fitted:
         is_scored, tree = self._scores_out_of_bag(bagging), self._tree()
         schema, training = tree._training_set(given)
-        rules = self._rules(tree, training, bagging)
+        rules = self._rules(tree, schema, training, bagging)
         if self.n_estimators == "auto" and bagging.leaves_rows_out:
             model, out_of_bag = fit_until_level(training, bagging, rules, self.n_jobs, progress)
         else:
@@ -94,8 +96,9 @@ class Bagged(Estimator):
             "_bags": describe_bags(bagging, given),
             **given.fingerprints(training.table),
             "_range": range_of(training.targets),
+            **impurity_scale(training, rules),
         }
-        fitted = Fitted(schema, model, given.classes, given.seed, attributes)
+        fitted = Fitted(schema, model, given.classes, given.seed, attributes, several=given.several)
         calibrate = functools.partial(
             calibrate_with_noise, training, learn=by_forest, seed=given.seed, n_jobs=self.n_jobs
         )
@@ -113,16 +116,20 @@ class Bagged(Estimator):
         of_rows, targets = (each if len(rows) == len(each) else each[rows] for each in (predictions, given.targets))
         attributes = dict(zip(("estimators_oob_errors_", "oob_curve_"), out_of_bag.errors(), strict=True))
         calibration: Calibration | None
-        if given.n_classes:
+        if several := given.several:
+            name = "oob_decision_function_" if several.classes else "oob_prediction_"
+            attributes[name] = several.stack(predictions).swapaxes(1, 2) if several.classes else predictions
+            calibration = None
+        elif given.n_classes:
             attributes["oob_decision_function_"], calibration = predictions, calibrate_sets(targets, of_rows)
         else:
             attributes["oob_prediction_"] = predictions[:, 0]
             calibration, levels = calibrate(of_rows[:, 0], out_of_bag.spreads()[:, None]), out_of_bag.levels()
             calibration = calibration and calibration._replace(levels=np.sort(levels[sample_places(levels > 0)]))
-        score = {"oob_score_": self._score(given.classes, targets, of_rows, out_of_bag.unit)}
+        score = {"oob_score_": self._score(given, targets, of_rows, out_of_bag.unit)}
         return fitted._replace(attributes=fitted.attributes | attributes | score, calibration=calibration)
 
-    def _score(self, classes: NDArray[Any] | None, targets: NDArray[Any], predictions: Floats, unit: float) -> float:
+    def _score(self, given: Given, targets: NDArray[Any], predictions: Floats, unit: float) -> float:
         scored = ~np.isnan(predictions[:, 0])
         if not scored.all() and self.oob_score != "auto":
             warnings.warn(
@@ -132,11 +139,16 @@ class Bagged(Estimator):
             )
         if not scored.any():
             return np.nan
+        classes, several, truth, predictions = given.classes, given.several, targets[scored], predictions[scored]
         found: NDArray[Any] = predictions[:, 0] if classes is None else predictions.argmax(axis=1)
-        truth, found = targets[scored], found[scored]
+        if several:
+            truth, found = several.verdicts(truth), several.verdicts(predictions)
         if callable(self.oob_score):
             return float(self.oob_score(*(each if classes is None else classes[each] for each in (truth, found))))
-        return float(_explained_share(truth / unit, found / unit) if classes is None else np.mean(truth == found))
+        truth, found = truth.reshape(len(truth), -1), found.reshape(len(truth), -1)
+        if isinstance(self, Classifier):
+            return float(np.mean((truth == found).all(axis=1)))
+        return float(np.mean([*map(_explained_share, truth.T / unit, found.T / unit)]))
 
     def _spreads(self, X: Any) -> Floats:
         return spreads(*self._read(X), self._unit, self.n_jobs)[:, None]
@@ -182,8 +194,10 @@ class Bagged(Estimator):
         if not np.array_equal(columns, np.arange(len(schema.columns))):
             names = schema.names and [schema.names[column] for column in columns]
             schema, model = Schema(names, [schema.columns[column] for column in columns]), model.on_columns(columns)
-        attributes = {"max_features_": fitted.attributes["max_features_"]}
-        return self.estimator_._adopt(Fitted(schema, model, fitted.classes, fitted.seed, attributes))
+        attributes = member_attributes(fitted, fitted.attributes["max_features_"])
+        return self.estimator_._adopt(
+            Fitted(schema, model, fitted.classes, fitted.seed, attributes, several=fitted.several)
+        )
 
     @property
     def estimators_samples_(self) -> list[NDArray[np.intp]]:

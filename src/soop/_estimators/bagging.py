@@ -13,7 +13,7 @@ from soop._data.passing import in_fit_order, indexable, outline, outline_schema,
 from soop._estimators.bag_options import CLASS_BOOTSTRAP, choose_bags, count_draws, describe_bags
 from soop._estimators.bagged import TREES_WITHOUT_BAGS, Bagged, range_of
 from soop._estimators.base import Classifier, Fitted, Floats, Given, Regressor
-from soop._estimators.has_base import HasBase
+from soop._estimators.has_base import HasBase, suits_engine
 from soop._estimators.members import (
     ballots_of,
     check_loaded_members,
@@ -75,6 +75,10 @@ class BaggingEnsemble(HasBase, Bagged):
             X = indexable(X)
             given = self._read_given(X, y, sample_weight, outline, groups)
             return self._adopt(self._fit_members(X, given, self._bagging(given), progress))
+
+    @property
+    def _takes_several_targets(self) -> bool:  # type: ignore[override]
+        return self.estimator is None or suits_engine(self.estimator)
 
     def _tree(self) -> DecisionTree:
         return self._base()

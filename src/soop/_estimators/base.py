@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 from soop._data.fingerprint import fingerprint
 from soop._data.passing import indexable, outline
 from soop._data.schema import Schema, learn_schema
+from soop._data.several import Several, has_several, read_several
 from soop._data.source import Source, open_table
 from soop._data.table import Rows, Table
 from soop._data.targets import (
@@ -48,6 +49,7 @@ class Given(NamedTuple):
     class_factors: Floats | None
     seed: int
     groups: Codes | None
+    several: Several | None = None  # if so, `targets` is a matrix and `classes` is None
 
     @property
     def n_classes(self) -> int:
@@ -69,6 +71,8 @@ class Given(NamedTuple):
 
     def fingerprints(self, table: Table | None) -> dict[str, int]:
         """The attributes that `_is_training_data` needs. `table` is None if only foreign members can read it."""
+        if self.several:
+            return {}
         orders = (True, False) if table else (True,)  # labels alone, in any order, are too often alike
         return {FINGERPRINTS[in_order]: fingerprint(table, self.targets, in_order) for in_order in orders}
 
@@ -84,6 +88,15 @@ class Fitted(NamedTuple):
     members: tuple[Any, ...] = ()
     calibration: Calibration | None = None
     notes: dict[str, Any] | None = None  # as `notes.py` describes
+    several: Several | None = None  # if so, `classes` is None
+
+
+def require_one_target(model: Any, function: str) -> None:
+    if isinstance(model, Estimator) and (several := model._fitted.several):
+        raise ValueError(
+            f"{function} needs a model of one target, but this {type(model).__name__} has {len(several.names)}. "
+            "Fit a model to the target in question."
+        )
 
 
 def flatten_lone(columns: Floats) -> Floats:
@@ -104,6 +117,7 @@ class Estimator(BaseEstimator):
     _attribute_names: ClassVar[tuple[str, ...]]  # those that `Fitted.attributes` may hold
     _may_lack_trees = False
     _has_spread = False
+    _takes_several_targets = False
     _how_to_calibrate = "Use a forest or gradient boosting"
     categorical_features: Any
     n_jobs: int | None
@@ -119,6 +133,9 @@ class Estimator(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.target_tags.multi_output = self._takes_several_targets
+        if tags.classifier_tags:
+            tags.classifier_tags.multi_label = self._takes_several_targets
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -132,28 +149,35 @@ class Estimator(BaseEstimator):
     ) -> Given:
         check_parameters(self)
         source = opener(X)
-        classes = factors = None
+        classes = factors = several = None
         targets: NDArray[Any]
-        if isinstance(self, Classifier):
+        weights = read_weights(sample_weight, "sample_weight", source.n_rows)
+        class_weight = getattr(self, "class_weight", None)
+        if isinstance(class_weight, str) and class_weight == "balanced_subsample":
+            class_weight = None
+        if self._takes_several_targets and has_several(y):
+            several, targets, weights = read_several(
+                y, source.n_rows, isinstance(self, Classifier), weights, class_weight
+            )
+        elif isinstance(self, Classifier):
             classes, targets = read_labels(y, "y", source.n_rows)
         else:
             targets = read_numbers(y, "y", source.n_rows)
-        weights = read_weights(sample_weight, "sample_weight", source.n_rows)
-        class_weight = getattr(self, "class_weight", None)
-        if classes is not None and class_weight not in (None, "balanced_subsample"):
+        if classes is not None and class_weight is not None:
             factors = class_factors(class_weight, classes, cast(Codes, targets), weights)
         seed = draw_seed(getattr(self, "random_state", 0))
         weights, groups = weigh_classes(weights, factors, targets), read_groups(groups, source.n_rows)
         if groups is not None and not np.ptp(groups[weighted_rows(source.n_rows, weights)]):
             raise ValueError("groups puts all the rows in one group, so none can be left out. Give two or more.")
-        return Given(source, targets, weights, classes, factors, seed, groups)
+        return Given(source, targets, weights, classes, factors, seed, groups, several)
 
     def _training_set(self, given: Given, rows: Rows | None = None) -> tuple[Schema, TrainingSet]:
         """Of these rows, or of all that have a positive weight."""
         rows = given.rows if rows is None else rows
         schema, table = learn_schema(given.source, self.categorical_features, rows)
         training = select_rows(table, schema.n_codes, rows, given.targets, given.weights, given.n_classes)
-        return schema, training._replace(groups=pick(given.groups, rows))
+        class_counts = given.several.class_counts if given.several else ()
+        return schema, training._replace(groups=pick(given.groups, rows), class_counts=class_counts)
 
     def _progress(self) -> Progress:
         return Progress(type(self).__name__, None if self.verbose is None else bool(self.verbose))
@@ -166,6 +190,11 @@ class Estimator(BaseEstimator):
             attributes["feature_names_in_"] = np.array(fitted.schema.names, object)
         if fitted.classes is not None:
             attributes |= {"classes_": fitted.classes, "n_classes_": len(fitted.classes)}
+        if several := fitted.several:
+            attributes["n_outputs_"] = len(several.names)
+            attributes |= (
+                {"classes_": several.classes, "n_classes_": [*several.class_counts]} if several.classes else {}
+            )
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
         for name, value in (attributes | fitted.attributes).items():
@@ -244,6 +273,7 @@ class Estimator(BaseEstimator):
 
     def _calibration_for(self, coverage: float) -> Calibration:
         check_coverage(coverage)
+        require_one_target(self, "An interval or a set")
         if self._fitted.calibration is None:
             raise ValueError(
                 f"This {type(self).__name__} has no out-of-bag or held-out rows to calibrate on. "
@@ -286,17 +316,20 @@ class Classifier(ClassifierMixin, Estimator):
     classes_: NDArray[Any]
 
     def predict_proba(self, X: Any) -> Floats:
-        """Each row's probability of each of `classes_`."""
-        return self._predict(X)
+        """Each row's probability of each of `classes_`. With several targets, a list of such arrays."""
+        several, probabilities = self._fitted.several, self._predict(X)
+        return cast(Floats, several.split(probabilities)) if several else probabilities
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of `predict_proba`."""
         with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
+            found: Any = self.predict_proba(X)
+            return cast(Floats, [*map(np.log, found)]) if self._fitted.several else np.log(found)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's most probable class; in a tie, the first in `classes_`."""
-        return self._labeller()(self.predict_proba(X))
+        several = self._fitted.several
+        return several.verdicts(self._predict(X)) if several else self._labeller()(self.predict_proba(X))
 
     def predict_set(self, X: Any, coverage: float = 0.9) -> NDArray[np.bool_]:
         """For each row and each of `classes_`, whether the class is in the row's set of plausible ones.
@@ -311,6 +344,7 @@ class Classifier(ClassifierMixin, Estimator):
         return self._calibrate(y, self.predict_proba(X))
 
     def _calibrate(self, y: Any, probabilities: Floats) -> Self:
+        require_one_target(self, "calibrate")
         codes = codes_among(self.classes_, y, "y", len(probabilities))
         return self._adopt(self._fitted._replace(calibration=calibrate_sets(codes, probabilities)))
 
@@ -322,8 +356,8 @@ class Classifier(ClassifierMixin, Estimator):
 
 class Regressor(RegressorMixin, Estimator):
     def predict(self, X: Any) -> Floats:
-        """Each row's predicted target."""
-        return self._predict(X)[:, 0]
+        """Each row's predicted target; with several, of shape (rows, targets)."""
+        return self._predict(X) if self._fitted.several else self._predict(X)[:, 0]
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
         """Lower and upper bounds, of shape (rows, 2), around the targets of about the share `coverage` of rows."""
@@ -335,6 +369,7 @@ class Regressor(RegressorMixin, Estimator):
         return self._calibrate(X, y, self._predict(X))
 
     def _calibrate(self, X: Any, y: Any, outputs: Floats) -> Self:
+        require_one_target(self, "calibrate")
         fitted, predictions = self._fitted, outputs.mean(axis=1)
         targets = read_numbers(y, "y", len(predictions))
         calibration = self._calibration_on(fitted, X, targets, predictions, self._spreads(X))

@@ -9,7 +9,7 @@ from sklearn.frozen import FrozenEstimator
 from soop._data.source import Source
 from soop._estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
 from soop._estimators.bagging import BaggingEnsemble
-from soop._estimators.base import Classifier, Estimator
+from soop._estimators.base import Estimator
 from soop._estimators.members import codes_of
 from soop._estimators.voting import TIE, Voting
 from soop._formats.container import FilePath
@@ -70,5 +70,9 @@ def export_estimator(estimator: Estimator, path: FilePath) -> None:
         raise ModuleNotFoundError(
             f'Export to ONNX needs {error.name}, which is not installed. Run: pip install "soop[onnx]"', name=error.name
         ) from error
-    predict = estimator.predict_proba if isinstance(estimator, Classifier) else estimator.predict
-    export(path, recipe, fitted.schema, fitted.classes, predict)
+    if fitted.several:
+        export(path, recipe, fitted.schema, fitted.several.classes, estimator._predict)
+    elif fitted.classes is None:
+        export(path, recipe, fitted.schema, [], estimator.predict)
+    else:
+        export(path, recipe, fitted.schema, [fitted.classes], estimator.predict_proba)

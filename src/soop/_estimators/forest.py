@@ -5,17 +5,28 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
+from soop._data.schema import Schema
 from soop._estimators.bag_options import CLASS_BOOTSTRAP, choose_bags
 from soop._estimators.bagged import TREES_WITHOUT_BAGS, Bagged
-from soop._estimators.base import Classifier, Floats, Regressor
-from soop._estimators.parameters import MAPPING, NONE, PARAMETERS, Parameter, one_of, real, with_parameters
-from soop._estimators.tree import CLASS_CRITERION, DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
+from soop._estimators.base import Classifier, Floats, Regressor, require_one_target
+from soop._estimators.parameters import MAPPING, NONE, PARAMETERS, SEQUENCE, Parameter, one_of, real, with_parameters
+from soop._estimators.tree import (
+    CLASS_CRITERION,
+    CLASS_WEIGHT,
+    NUMBER_CRITERION,
+    DecisionTree,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+)
 from soop._explain import draws
 from soop._fit.pilot import choose_rules
 from soop._fit.training_set import TrainingSet
 from soop._grow.bags import Bagging
 from soop._grow.deep.state import Rules
+from soop._model.structure import paths_to
+from soop._model.trees import NODES
 
 _AUTOMATIC = {
     "n_estimators": PARAMETERS["n_estimators"].or_auto(
@@ -31,7 +42,8 @@ _FOR_CLASSES = _AUTOMATIC | {
     "criterion": CLASS_CRITERION,
     "bootstrap": CLASS_BOOTSTRAP,
     "class_weight": Parameter(
-        PARAMETERS["class_weight"].meaning + " 'balanced_subsample' does so within each tree's rows.",
+        CLASS_WEIGHT.meaning + " 'balanced_subsample' does so within each tree's rows.",
+        SEQUENCE,
         MAPPING,
         one_of("balanced", "balanced_subsample"),
         NONE,
@@ -42,6 +54,7 @@ _FOR_CLASSES = _AUTOMATIC | {
 class Forest(Bagged):
     _member_class: ClassVar[type[DecisionTree]]
     _splitter = "best"
+    _takes_several_targets = True
     max_features: float | str | None
     min_samples_leaf: float | str
 
@@ -65,16 +78,21 @@ class Forest(Bagged):
         own |= {name: value for name, value in chosen.items() if own[name] == "auto"}
         return self._member_class(splitter=self._splitter, **own)
 
-    def _rules(self, tree: DecisionTree, training: TrainingSet, bagging: Bagging) -> Rules:
+    def _rules(self, tree: DecisionTree, schema: Schema, training: TrainingSet, bagging: Bagging) -> Rules:
         n_columns = bagging.n_columns
-        usual = math.isqrt(n_columns) if training.n_classes else max(n_columns // 3, 10)
-        rules = super()._rules(self._tree(usual), training, bagging)
+        usual = math.isqrt(n_columns) if isinstance(self, Classifier) else max(n_columns // 3, 10)
+        rules = super()._rules(self._tree(usual), schema, training, bagging)
         tunes_columns, tunes_leaves = self.max_features == "auto", self.min_samples_leaf == "auto"
         if self.n_estimators != "auto" or not (tunes_columns or tunes_leaves):
             return rules
         if self.bootstrap == "balanced" or rules.balance_classes:
             training = training.balanced()
         return choose_rules(training, rules, tunes_columns, tunes_leaves, bagging.seed, self.n_jobs)
+
+    def decision_path(self, X: Any) -> tuple[Any, NDArray[np.int64]]:
+        """A sparse matrix with a 1 for each node that a row passes through, and where each tree's columns start."""
+        model, table = self._read(X)
+        return paths_to(model.trees, model.leaves(table, self.n_jobs)), model.trees.starts[:, NODES].copy()
 
     @property
     def estimator_(self) -> DecisionTree:
@@ -91,6 +109,7 @@ class ForestRegressor(Forest, Regressor):
 
         With out-of-bag results, the levels are adjusted so that each has about its share of new targets below it.
         """
+        require_one_target(self, "predict_quantiles")
         wanted = list(quantiles) if np.iterable(quantiles) else [quantiles]
         if not wanted or not all(map(real("[0, 1]").admits, wanted)):
             raise ValueError(f"quantiles must be floats in [0, 1], such as [0.05, 0.5, 0.95], not {quantiles!r}.")
@@ -123,6 +142,8 @@ class RandomForestClassifier(Forest, Classifier):
         oob_score: bool | str | Callable[..., float] = "auto",
         voting: str = "soft",
         class_weight: Any = None,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -131,7 +152,7 @@ class RandomForestClassifier(Forest, Classifier):
         self._keep_arguments(locals())
 
 
-@with_parameters(**_AUTOMATIC)
+@with_parameters(**_AUTOMATIC, criterion=NUMBER_CRITERION)
 class RandomForestRegressor(ForestRegressor):
     """The mean of regression trees, each grown on a bootstrap sample with random columns at each node."""
 
@@ -150,6 +171,8 @@ class RandomForestRegressor(ForestRegressor):
         bootstrap: bool = True,
         max_samples: float | None = None,
         oob_score: bool | str | Callable[..., float] = "auto",
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -182,6 +205,8 @@ class ExtraTreesClassifier(Forest, Classifier):
         oob_score: bool | str | Callable[..., float] = "auto",
         voting: str = "soft",
         class_weight: Any = None,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -190,7 +215,7 @@ class ExtraTreesClassifier(Forest, Classifier):
         self._keep_arguments(locals())
 
 
-@with_parameters(**_AUTOMATIC)
+@with_parameters(**_AUTOMATIC, criterion=NUMBER_CRITERION)
 class ExtraTreesRegressor(ForestRegressor):
     """The mean of regression trees, whose nodes take the best of one random cut in each of some columns."""
 
@@ -211,6 +236,8 @@ class ExtraTreesRegressor(ForestRegressor):
         bootstrap: bool = False,
         max_samples: float | None = None,
         oob_score: bool | str | Callable[..., float] = "auto",
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,

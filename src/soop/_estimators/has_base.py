@@ -10,6 +10,11 @@ from soop._estimators.parameters import check_parameters
 from soop._estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 
+def suits_engine(base: Any) -> bool:
+    """Each member would work out a `class_weight` for itself."""
+    return type(base) in (DecisionTreeClassifier, DecisionTreeRegressor) and getattr(base, "class_weight", None) is None
+
+
 class HasBase(Estimator):
     _default_depth: int | None = None
     _may_lack_trees = True
@@ -33,10 +38,10 @@ class HasBase(Estimator):
         if self.estimator is not None:
             check_kind(self.estimator, "The estimator", self)
         base = self._base()
-        if type(base) not in (DecisionTreeClassifier, DecisionTreeRegressor):
+        if not suits_engine(base):
             return False
         check_parameters(base)
-        return getattr(base, "class_weight", None) is None  # which each member would work out for itself
+        return True
 
     @property
     def estimator_(self) -> Any:

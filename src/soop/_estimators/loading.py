@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
+from soop._data.several import Several
 from soop._estimators import adaboost, bagging, boosting, forest, stacking, voting  # noqa: F401 (they fill ESTIMATORS)
 from soop._estimators.base import FINGERPRINTS, Classifier, Estimator, Fitted
 from soop._estimators.notes import read_notes
@@ -47,16 +48,33 @@ def _members_of(estimator: Estimator | None) -> dict[str, Estimator]:
     return {} if estimator is None else _by_name(estimator._fitted.attributes, estimator._fitted.members)
 
 
+def _read_several(document: dict[str, Any], estimator: Estimator) -> Several | None:
+    if document.get("several") is None:
+        return None
+    several = Several(**document["several"])
+    is_plain = (
+        document["classes"] is None and document["calibration"] is None and document["model"]["link"] == "identity"
+    )
+    require(estimator._takes_several_targets and is_plain, "the model cannot have several targets")
+    are_names = isinstance(several.names, list) and all(isinstance(name, str) for name in several.names)
+    require(are_names and len(several.names) > 1 and isinstance(several.classes, list), "the targets are wrong")
+    return several
+
+
 def _restore(document: dict[str, Any]) -> Estimator:
     members = tuple(_restore(member) for member in document["members"])
     estimator = _restore_unfitted(document, _by_name(document["attributes"], members))
     schema, classes, model = read_schema(document["schema"]), document["classes"], None
-    has_classes = isinstance(classes, np.ndarray) and classes.ndim == 1 and len(classes) > 0
-    require(has_classes if isinstance(estimator, Classifier) else classes is None, "the classes do not suit the model")
-    require(not has_classes or len(set(classes.tolist())) == len(classes), "a class is repeated")
+    has_classes, several = isinstance(estimator, Classifier), _read_several(document, estimator)
+    all_classes = several.classes if several else [] if classes is None else [classes]
+    n_wanted = has_classes * (len(several.names) if several else 1)
+    are_arrays = [isinstance(each, np.ndarray) and each.ndim == 1 and len(each) > 0 for each in all_classes]
+    require(len(all_classes) == n_wanted and all(are_arrays), "the classes do not suit the model")
+    require([len(set(each.tolist())) == len(each) for each in all_classes], "a class is repeated")
     if document["model"] is not None or not estimator._may_lack_trees:
         model = read_model(document["model"], schema)
-        width = len(classes) if has_classes else len(model.offset) if model.link == "ordered" else 1
+        n_numbers = len(several.names) if several else len(model.offset) if model.link == "ordered" else 1
+        width = sum(map(len, all_classes)) or n_numbers
         require(model.width == width and not members, "the trees do not suit the target")
     require(type(document["seed"]) is int and 0 <= document["seed"] < 2**63, "the seed is out of range")
     known = {*estimator._attribute_names, *FINGERPRINTS.values()}
@@ -67,7 +85,9 @@ def _restore(document: dict[str, Any]) -> Estimator:
         document["calibration"], schema, has_classes, estimator._has_spread
     )
     notes = read_notes(document.get("notes"))
-    fitted = Fitted(schema, model, classes, document["seed"], document["attributes"], members, calibration, notes)
+    fitted = Fitted(
+        schema, model, classes, document["seed"], document["attributes"], members, calibration, notes, several
+    )
     estimator._check_loaded(fitted)
     return estimator._adopt(fitted)
 

@@ -14,7 +14,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from soop._data.passing import take
 from soop._data.targets import Codes
-from soop._estimators.base import Classifier, Estimator, Fitted, Floats, Given
+from soop._estimators.base import Classifier, Estimator, Fitted, Floats, Given, require_one_target
+from soop._estimators.saving import thawed
 from soop._estimators.tree import DecisionTreeClassifier
 from soop._fit.training_set import pick
 from soop._formats.checks import require
@@ -120,6 +121,7 @@ def verdicts_of(member: Any, X: Any, classes: NDArray[Any] | None) -> NDArray[An
 
 def spread_over(classes: NDArray[Any], member: Any, probabilities: Any) -> Floats:
     """A member's probabilities with a column for each class, including those that it never saw."""
+    require_one_target(thawed(member), "An ensemble")
     spread = np.zeros((len(probabilities), len(classes)))
     spread[:, codes_of(member.classes_, classes)] = probabilities
     return spread

@@ -89,6 +89,10 @@ PARAMETERS = {
         one_of("from_dtype"),
         NONE,
     ),
+    "ccp_alpha": Parameter(
+        "The impurity that each leaf must be worth. Branches that are not worth it are pruned after growth.",
+        real("[0, inf)"),
+    ),
     "class_weight": Parameter(
         "A factor for the rows of each label. 'balanced' gives all classes the same total weight.",
         MAPPING,

@@ -71,6 +71,7 @@ def _describe_fitted(estimator: Any, title: str) -> dict[str, Any]:
     return document | {
         "schema": describe_schema(fitted.schema),
         "classes": fitted.classes,
+        "several": fitted.several and fitted.several._asdict(),
         "seed": fitted.seed,
         "attributes": fitted.attributes,
         "model": fitted.model and describe_model(fitted.model),

@@ -17,6 +17,8 @@ from soop._runtime.threads import run_tasks, threads_for
 
 Floats = NDArray[np.float64]
 
+_NO_LABELS = np.empty(0, np.int64)
+
 
 @kernel
 def _add_ballots(leaves: Trees, rows: Rows, places: Rows, sums: Floats, tally: Tally) -> None:
@@ -30,20 +32,32 @@ def _ratio(totals: Floats, counts: NDArray[Any]) -> Floats:
 class OutOfBag:
     """Members are added in order. All the table's rows are predicted; `rows`, which bags draw from, are scored."""
 
-    def __init__(self, bagging: Bagging, n_rows: int, rows: Rows, targets: NDArray[Any], n_classes: int) -> None:
+    def __init__(
+        self,
+        bagging: Bagging,
+        n_rows: int,
+        rows: Rows,
+        targets: NDArray[Any],
+        n_classes: int,
+        class_starts: NDArray[np.int64] = _NO_LABELS,
+    ) -> None:
+        """The last three arguments are as in a `TrainingSet`."""
         self._bagging, self._targets, self._n_classes = bagging, targets, n_classes
         self._rows = slice(None) if len(rows) == n_rows else rows
         self.unit = 1.0 if n_classes else unit_for(targets)
-        self._sums, self._standings = np.zeros((n_rows, n_classes if n_classes > 2 else 1)), np.zeros(n_rows, STANDING)
+        self._sums = np.zeros((n_rows, n_classes if n_classes > 2 else targets[0].size))
+        self._standings = np.zeros(n_rows, STANDING)
         # Of a single class, the one output is its probability.
-        wanted = self._over_table(targets.astype(np.float64) + (n_classes == 1), np.nan)
+        wanted = self._over_table(targets.astype(np.float64, order="C") + (n_classes == 1), np.nan)
         self._tally = Tally(targets=wanted, n_classes=n_classes, per_unit=1 / self.unit, standings=self._standings)
+        if targets.ndim > 1:
+            self._tally = self._tally._replace(targets=wanted[:, 0].copy(), several=wanted, class_starts=class_starts)
         self._errors: list[Floats] = []
 
     def _over_table(self, values: NDArray[Any], elsewhere: Any) -> NDArray[Any]:
         if len(values) == len(self._sums):
             return values
-        spread = np.full(len(self._sums), elsewhere, values.dtype)
+        spread = np.full((len(self._sums), *values.shape[1:]), elsewhere, values.dtype)
         spread[self._rows] = values
         return spread
 
@@ -88,6 +102,8 @@ class OutOfBag:
         standings, misses = self._standings[self._rows], self._means()[self._rows]
         if self._n_classes > 2:
             misses[np.arange(len(misses)), self._targets] -= 1
+        elif self._targets.ndim > 1:
+            misses -= self._targets
         else:
             misses[:, 0] -= self._tally.targets[self._rows]
         misses /= self.unit

@@ -1,5 +1,6 @@
 """The rows that a fit learns from."""
 
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,16 +15,29 @@ LIGHTEST = 1e-100  # of the mean weight; keeps products of weights from underflo
 
 
 class TrainingSet(NamedTuple):
-    """`rows` of a table, each with its target or the code of its class, and a positive weight."""
+    """`rows` of a table, each with its target or the code of its class, and a positive weight.
+
+    Several targets are a matrix. In it a column of labels becomes a column of zeros and ones for each class.
+    """
 
     table: Table
     n_codes: NDArray[np.int64]
     rows: Rows
     targets: NDArray[Any]
     weights: Floats | None  # of mean 1, or None if all are equal
-    n_classes: int  # 0 in regression
+    n_classes: int  # 0 in regression, and with several targets
     initial: Floats | None = None  # (rows, outputs): scores that boosting adds to
     groups: NDArray[np.int32] | None = None
+    class_counts: tuple[int, ...] = ()  # for each of several columns of labels
+
+    @property
+    def n_targets(self) -> int:
+        return len(self.class_counts) or (1 if self.targets.ndim == 1 else self.targets.shape[1])
+
+    @property
+    def class_starts(self) -> NDArray[np.int64]:
+        """Where each of several columns of labels starts in `targets`, and where the last one stops."""
+        return np.cumsum((0, *self.class_counts) if self.class_counts else (), dtype=np.int64)
 
     @property
     def outcomes(self) -> Outcomes:
@@ -47,7 +61,12 @@ class TrainingSet(NamedTuple):
     def balanced(self) -> "TrainingSet":
         """With weights that give each class the same total."""
         weights = np.ones(len(self.rows)) if self.weights is None else self.weights
-        return self._replace(weights=_scaled(weights / np.bincount(self.targets, weights)[self.targets]))
+        columns = [self.targets[:, a:b].argmax(axis=1) for a, b in itertools.pairwise(self.class_starts)]
+        balanced = weights
+        for codes in columns or [self.targets]:
+            balanced = balanced / np.bincount(codes, weights)[codes]
+            balanced /= balanced.max()
+        return self._replace(weights=_scaled(balanced))
 
     def own_table(self) -> Table:
         """Of just these rows."""

@@ -1,14 +1,17 @@
 """One tree as the parallel arrays that scikit-learn's `tree_` has."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from soop._data.schema import Schema
+from soop._data.several import Several
 from soop._model.links import apply_link
 from soop._model.model import Model
-from soop._model.trees import list_splits
+from soop._model.trees import NODES, Trees, list_splits, parents_of
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -26,12 +29,17 @@ class TreeStructure:
     feature: Integers
     threshold: Floats
     missing_go_to_left: NDArray[np.bool_]
-    value: Floats  # (nodes, 1, classes or 1)
+    value: Floats  # (nodes, targets, most classes or 1)
+    impurity: Floats  # NaN in a regression forest of one target, whose leaves do not keep it
     n_node_samples: Integers
     weighted_n_node_samples: Floats
     node_count: int
     n_leaves: int
     max_depth: int
+    n_features: int
+    n_outputs: int
+    n_classes: Integers  # for each target; 1 for a number
+    max_n_classes: int
 
 
 def _leaf_scores(model: Model) -> Floats:
@@ -46,7 +54,9 @@ def _leaf_scores(model: Model) -> Floats:
     return scores + model.offset
 
 
-def describe_tree(model: Model, schema: Schema) -> TreeStructure:
+def describe_tree(
+    model: Model, schema: Schema, several: Several | None = None, gain_unit: float = np.nan
+) -> TreeStructure:
     """The structure of a model that has one tree."""
     nodes, facts = model.trees.nodes, model.trees.facts
     splits = list_splits(model.trees, len(model.n_codes))
@@ -55,6 +65,7 @@ def describe_tree(model: Model, schema: Schema) -> TreeStructure:
     origins = np.array([column.origin for column in schema.columns], float)[splits.column]
     threshold[splits.node] = np.where(splits.positions < 0, nodes["value"][splits.node] + origins, np.nan)
     weights, scores = facts["weight"].astype(np.float64), _leaf_scores(model)
+    losses = facts["gain"].astype(np.float64)  # a split's is its gain and those of its children
     generations = [splits.node[:1]]
     while len(generations[-1]):
         children = (left[generations[-1], None] + [0, 1]).ravel()
@@ -63,16 +74,34 @@ def describe_tree(model: Model, schema: Schema) -> TreeStructure:
         first, second = left[parents], left[parents] + 1
         share = weights[second] / np.maximum(weights[first] + weights[second], 1e-300)
         scores[parents] = scores[first] + share[:, None] * (scores[second] - scores[first])
+        losses[parents] += losses[first] + losses[second]
+    value = several.stack(scores) if several else apply_link(model.link, scores)[:, None, :]
     return TreeStructure(
         children_left=left,
         children_right=np.where(left < 0, -1, left + 1),
         feature=feature,
         threshold=threshold,
         missing_go_to_left=(left >= 0) & (nodes["link"] & 1 == 0),
-        value=apply_link(model.link, scores)[:, None, :],
+        value=value,
+        impurity=gain_unit * losses / np.maximum(weights, 1e-300),
         n_node_samples=facts["rows"].astype(np.int64),
         weighted_n_node_samples=weights,
         node_count=len(nodes),
         n_leaves=len(nodes) - len(splits.node),
         max_depth=len(generations) - 1,
+        n_features=len(model.n_codes),
+        n_outputs=value.shape[1],
+        n_classes=np.array((several and several.class_counts) or [value.shape[2]] * value.shape[1]),
+        max_n_classes=value.shape[2],
     )
+
+
+def paths_to(trees: Trees, leaves: NDArray[np.int32]) -> Any:
+    """For leaves of shape (rows, trees), a sparse matrix of shape (rows, nodes) that marks the way to each."""
+    parents = parents_of(trees)
+    steps = [(np.repeat(np.arange(len(leaves)), leaves.shape[1]), (leaves + trees.starts[:-1, NODES]).ravel())]
+    while len(steps[-1][0]):
+        rows, nodes = steps[-1][0], parents[steps[-1][1]]
+        steps.append((rows[nodes >= 0], nodes[nodes >= 0]))
+    rows, nodes = map(np.concatenate, zip(*steps, strict=True))
+    return sparse.csr_matrix((np.ones(len(rows), np.int64), (rows, nodes)), (len(leaves), len(parents)))

@@ -29,6 +29,8 @@ class Tally(NamedTuple):
     per_unit: float = 1.0
     standings: NDArray[Any] = np.empty(0, STANDING)
     errors: Floats = np.empty((0, 4))  # for each member
+    several: Floats = np.empty((0, 0))  # (rows, outputs), with several targets; `targets` then only marks the NaNs
+    class_starts: NDArray[np.int64] = np.empty(0, np.int64)  # of columns of labels among those outputs
 
 
 @inline
@@ -64,6 +66,29 @@ def _add_shares(leaf: Any, shares: NDArray[Any], target: float, sums: Floats, ro
 
 
 @step
+def _add_several(leaf: Any, shares: NDArray[Any], wanted: Floats, sums: Floats, tally: Tally, standing: Any) -> Any:
+    """The errors are the mean over the numbers, or whether any of the labels is mistaken."""
+    starts, index, stop = tally.class_starts, ~leaf.source, ~leaf.source + int(leaf.value)
+    own = joint = 0.0
+    own_right = joint_right = 1.0
+    for column in range(max(len(starts) - 1, 1)):
+        own_lead = joint_lead = (-1.0, 0.0)  # the highest value, and whether that is the row's class
+        first, last = (starts[column], starts[column + 1]) if len(starts) else (0, len(sums))
+        for output in range(first, last):
+            value = 0.0
+            if index < stop and shares[index].output == output:
+                value, index = shares[index].value, index + 1
+            sums[output] += value
+            own += ((value - wanted[output]) * tally.per_unit) ** 2
+            joint += ((sums[output] / standing.count - wanted[output]) * tally.per_unit) ** 2
+            own_lead = (value, wanted[output]) if value > own_lead[0] else own_lead
+            joint_lead = (sums[output], wanted[output]) if sums[output] > joint_lead[0] else joint_lead
+        own_right, joint_right = own_right * own_lead[1], joint_right * joint_lead[1]
+    standing.squares += own
+    return (1 - own_right, 1 - joint_right) if len(starts) else (own / len(sums), joint / len(sums))
+
+
+@step
 def add_ballots(trees: Trees, tree: int, start: int, rows: Rows, places: Rows, sums: Floats, tally: Tally) -> None:
     """Add the leaves that the rows, counted from `start`, have reached. A place is twice the index of a leaf."""
     nodes, facts = trees.nodes[trees.starts[tree, NODES] :], trees.facts[trees.starts[tree, NODES] :]
@@ -78,6 +103,8 @@ def add_ballots(trees: Trees, tree: int, start: int, rows: Rows, places: Rows, s
         standing.count += 1
         if tally.n_classes > 2:
             own, joint = _add_shares(leaf, shares, target, sums, row, standing)
+        elif len(tally.several):
+            own, joint = _add_several(leaf, shares, tally.several[row], sums[row], tally, standing)
         else:
             sums[row, 0] += leaf.value
             if tally.n_classes:

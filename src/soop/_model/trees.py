@@ -22,7 +22,8 @@ go right; the right child follows the left. In a leaf `link` is 0, and `value` i
 `source`. A leaf that adds to several outputs has `value` shares instead, from index `~source`."""
 FACTS = np.dtype([("rows", "<u4"), ("weight", "<f4"), ("gain", "<f4")], align=True)
 """What training saw in a node. Gains have an arbitrary unit, the same throughout a fit. A leaf gains nothing, so
-in a deep regression tree that field holds its *stray*: one of its targets less its value, in the fit's unit."""
+in a deep tree that field holds its *remainder*. In a forest of one numeric target that is its *stray*: one of its
+targets less its value, in the fit's unit. Otherwise it is its *loss*: its impurity times its weight."""
 RECODING = np.dtype([("column", "<i8"), ("start", "<i8")], align=True)
 """The positions of a column's codes lie in `positions`, from `start`."""
 SHARE = np.dtype([("output", "<i8"), ("value", "<f8")], align=True)
@@ -105,14 +106,23 @@ def leaves_of(values: NDArray[np.float64]) -> Trees:
 
 
 def scale_leaves(trees: Trees, factor: float) -> None:
-    """Multiply, in place, the values of leaves that have one output."""
+    """Multiply, in place, what the leaves add."""
     if factor != 1:
-        trees.nodes["value"] *= np.where(trees.nodes["link"] == 0, factor, 1.0)
+        trees.nodes["value"] *= np.where((trees.nodes["link"] == 0) & (trees.nodes["source"] >= 0), factor, 1.0)
+        trees.shares["value"] *= factor
 
 
 def tree_of(trees: Trees, section: int) -> NDArray[np.intp]:
     """The tree that each item of a section belongs to."""
     return np.repeat(np.arange(count_trees(trees)), np.diff(trees.starts[:, section]))
+
+
+def parents_of(trees: Trees) -> NDArray[np.int64]:
+    """For each node, with indices that count across all the trees; -1 for a root."""
+    splits, parents = np.flatnonzero(trees.nodes["link"]), np.full(len(trees.nodes), -1)
+    lefts = trees.starts[tree_of(trees, NODES)[splits], NODES] + (trees.nodes["link"][splits] >> 1)
+    parents[lefts] = parents[lefts + 1] = splits
+    return parents
 
 
 class Splits(NamedTuple):
@@ -174,8 +184,8 @@ def set_leaf(trees: Trees, tree: int, node: int, output: int, value: float) -> N
 
 
 @inline
-def set_stray(trees: Trees, tree: int, node: int, stray: float) -> None:
-    trees.facts[trees.starts[tree, NODES] + node].gain = stray
+def set_remainder(trees: Trees, tree: int, node: int, remainder: float) -> None:
+    trees.facts[trees.starts[tree, NODES] + node].gain = remainder
 
 
 @inline

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from soop._data.passing import indexable, outline, take
 from soop._data.targets import find_gaps, read_labels, read_numbers, read_weights
 from soop._estimators.bagged import Bagged
-from soop._estimators.base import Estimator, Floats
+from soop._estimators.base import Estimator, Floats, require_one_target
 from soop._estimators.members import ballots_of, spread_over
 from soop._estimators.panel import Panel
 from soop._estimators.saving import thawed
@@ -142,6 +142,7 @@ def put_on_trial(
             f"model must be a fitted soop estimator, not {type(model).__name__}. If that is a pipeline or a search "
             "around one, pass the estimator itself, and the table as it gets it."
         )
+    require_one_target(model, "Scoring or a report")
     known, X = model._fitted.classes, indexable(X)
     n_given, notes = outline(X).n_rows, []
     weights, positions = read_weights(sample_weight, "sample_weight", n_given), np.flatnonzero(~find_gaps(y, n_given))

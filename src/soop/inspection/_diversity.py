@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from soop._data.passing import indexable, outline, take
 from soop._drawing.style import GREY, chart, colour, literal, prepare_axes
 from soop._estimators.bagged import Bagged
-from soop._estimators.base import Floats
+from soop._estimators.base import Floats, require_one_target
 from soop._estimators.parameters import NONE, check_argument, integer
 from soop.inspection._pairs import compare_pairs, ratio, weighted_mean
 from soop.inspection._results import Result, number_text
@@ -129,6 +129,7 @@ def diversity(model: Any, X: Any, y: Any, *, max_rows: int | None = None) -> Div
     need held-out rows, or their members will seem stronger than they are. A longer table is sampled down to
     `max_rows`.
     """
+    require_one_target(model, "diversity")
     check_argument("max_rows", max_rows, integer(2), NONE)
     X = indexable(X)
     n_rows = outline(X).n_rows

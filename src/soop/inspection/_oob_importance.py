@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from soop._data.passing import indexable, outline, take
 from soop._estimators.bagged import Bagged
-from soop._estimators.base import Floats
+from soop._estimators.base import Floats, require_one_target
 from soop._estimators.members import ballots_of
 from soop._estimators.parameters import NONE, check_argument, integer
 from soop._explain.shuffles import Judge, Shuffler
@@ -42,6 +42,7 @@ def oob_importance(
             f"Only soop's forests and bagging have out-of-bag rows, not {type(model).__name__}. Use "
             "permutation_importance on held-out rows."
         )
+    require_one_target(model, "oob_importance")
     fitted, X = model._fitted, indexable(X)
     has_classes, n_rows, seed = fitted.classes is not None, outline(X).n_rows, seed_of(random_state)
     check_loss(loss, model, has_classes)

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from soop._data.passing import in_fit_order, indexable, outline, outline_schema
 from soop._data.targets import read_labels, read_numbers
-from soop._estimators.base import Estimator
+from soop._estimators.base import Estimator, require_one_target
 from soop._estimators.parameters import NONE, PARAMETERS, check_argument, integer
 from soop.inspection._grafts import Positions, prepare_to_ask, take_rows
 from soop.inspection._importance import Importance, group_columns, rises_in
@@ -37,6 +37,7 @@ def permutation_importance(
     From a table of more than `max_rows`, each repeat draws that many rows anew.
     """
     check_is_fitted(model)
+    require_one_target(model, "permutation_importance")
     check_argument("n_repeats", n_repeats, integer(1))
     check_argument("max_rows", max_rows, integer(2), NONE)
     check_argument("scoring", scoring, *PARAMETERS["scoring"].forms)

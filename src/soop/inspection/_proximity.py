@@ -61,7 +61,7 @@ def proximity(model: Any, X_train: Any, rows: Any, n_neighbors: int = 5) -> Prox
 
     `rows` is a table, or one or more positions in `X_train`. A row given by position is not its own neighbour.
     """
-    fitted, name = fitted_state(model, "proximity"), type(model).__name__
+    fitted, name = fitted_state(model, "proximity", takes_several=True), type(model).__name__
     if fitted.model is None:
         raise TypeError(f"proximity needs trees, and this {name} has none of its own. Pass one of its estimators_.")
     check_argument("n_neighbors", n_neighbors, integer(1))

@@ -10,7 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from soop._data.source import Source, open_table
 from soop._drawing.style import chart
 from soop._estimators.bagging import BaggingEnsemble
-from soop._estimators.base import Estimator, Floats, flatten_lone
+from soop._estimators.base import Classifier, Estimator, Floats, flatten_lone
 from soop._estimators.members import codes_of
 from soop._estimators.parameters import check_argument, integer
 from soop._estimators.voting import Voting
@@ -40,7 +40,7 @@ class ShapValues(Result):
 
     values: Floats  # of shape (rows, columns), or (rows, columns, outputs)
     base_values: Floats  # of shape (rows,), or (rows, outputs); the same in every row
-    outputs: list[Any]  # the classes or quantiles that are explained
+    outputs: list[Any]  # the classes, quantiles, targets or (target, class) pairs that are explained
     scale: str  # what the raw prediction is, such as "log-odds"
     _features: list[Feature]
 
@@ -157,14 +157,14 @@ def shap_values(model: Any, X: Any) -> ShapValues:
     The raw prediction is `predict_proba` for trees, forests, bagging and votes, and `decision_function` for boosted
     classifiers. For regressors it is `predict`, before any logarithmic link is undone or quantiles are sorted.
     """
-    fitted, name = fitted_state(model, "shap_values"), type(model).__name__
+    fitted, name = fitted_state(model, "shap_values", takes_several=True), type(model).__name__
     source = open_table(X)
     if source.matrix is None:  # columns are read for the trees, and again for the charts
         source = source._replace(read=functools.cache(source.read))
     values, bases = _explain(model, X, source, f"this {name}")
     link = fitted.model.link if fitted.model else "identity"
     features = read_features(fitted.schema, source, range(values.shape[1]), name)
-    if fitted.classes is None:
+    if not isinstance(model, Classifier):
         scale = "log of the prediction" if link == "exponential" else "prediction"
     else:
         scale = _SCALES.get(link, "probability")

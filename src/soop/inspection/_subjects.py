@@ -10,7 +10,7 @@ from soop._data.schema import Schema, interpret, position_of
 from soop._data.source import Source
 from soop._data.values import Kind, Level, Levels, Quantities, Values, kind_of, plain_level
 from soop._estimators.adaboost import AdaBoostRegressor
-from soop._estimators.base import Estimator, Fitted
+from soop._estimators.base import Estimator, Fitted, require_one_target
 from soop._estimators.boosting_options import quantile_levels
 from soop._estimators.parameters import check_argument, integer
 from soop._model.model import Model
@@ -19,7 +19,7 @@ from soop.inspection._results import column_names, number_text
 GAP = "(gap)"
 
 
-def fitted_state(model: Any, function: str) -> Fitted:
+def fitted_state(model: Any, function: str, takes_several: bool = False) -> Fitted:
     if not isinstance(model, Estimator):
         raise TypeError(
             f"{function} takes a fitted soop estimator, not {type(model).__name__}. If that is a pipeline or a search "
@@ -27,6 +27,8 @@ def fitted_state(model: Any, function: str) -> Fitted:
         )
     if not model._fitted.schema.columns:
         raise ValueError(f"{function} needs a model that was fitted on columns. Fit it on a frame or a 2-D array.")
+    if not takes_several:
+        require_one_target(model, function)
     return model._fitted
 
 
@@ -53,8 +55,11 @@ def column_position(key: Any, schema: Schema, labels: list[Any] | None, paramete
 
 
 def output_names(model: Any, n_outputs: int) -> list[Any]:
-    """The classes or quantiles that the outputs stand for. A regressor's only output has no name."""
-    classes = model._fitted.classes
+    """The classes, quantiles, targets or (target, class) pairs that the outputs stand for."""
+    classes, several = model._fitted.classes, model._fitted.several
+    if several:
+        pairs = zip(several.names, several.classes, strict=False)
+        return [(name, label) for name, own in pairs for label in own.tolist()] or several.names
     if classes is not None:
         return classes[-n_outputs:].tolist()  # one score for two classes is that of the second
     return [float(level) for level in quantile_levels(model)] if n_outputs > 1 else []

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from soop._data.passing import indexable, outline
 from soop._drawing.style import GREY, chart, colour, literal, prepare_axes
+from soop._estimators.base import require_one_target
 from soop._estimators.boosting import GradientBoosting
 from soop.inspection._scoring import read_scored_truth
 from soop.plot._stages import GROWING, classes_of, error_of, stage_name, staged_verdicts
@@ -47,6 +48,7 @@ def learning_curve(
     if not isinstance(model, GROWING):
         raise TypeError(f"learning_curve takes soop's forests, bagging and boosting, not {type(model).__name__}.")
     check_is_fitted(model)
+    require_one_target(model, "learning_curve")
     if X is None and y is None and getattr(model, "curves_", None):
         return _recorded_curves(model, label, prepare_axes(ax))
     if X is None or y is None:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from soop._data.schema import learn_schema
 from soop._data.source import open_table, title_of
 from soop._drawing.style import COLOURS, colour, literal, some_rows
+from soop._estimators.base import require_one_target
 from soop.inspection._results import column_names
 from soop.inspection._scoring import read_scored_truth
 from soop.plot._stages import classes_of
@@ -31,6 +32,7 @@ class NotAPlaneError(ValueError):
 
 class Plane:
     def __init__(self, model: Any, X: Any, y: Any) -> None:
+        require_one_target(model, "This picture")
         source = open_table(X)
         n_fitted = getattr(model, "n_features_in_", 2)
         if n_fitted != 2 or source.n_columns != 2:

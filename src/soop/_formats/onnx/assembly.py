@@ -72,7 +72,8 @@ def portable_labels(classes: NDArray[Any]) -> NDArray[Any]:
     return np.array([label.decode() if isinstance(label, bytes) else str(label) for label in classes], object)
 
 
-def build_model(recipe: Recipe, inputs: list[Input], labels: NDArray[Any] | None) -> onnx.ModelProto:
+def build_model(recipe: Recipe, inputs: list[Input], labels: list[NDArray[Any]]) -> onnx.ModelProto:
+    """`labels` has the classes of each target."""
     graph = Graph(inputs)
     predicted = _add_predictions(graph, recipe)
     columns = [
@@ -85,13 +86,18 @@ def build_model(recipe: Recipe, inputs: list[Input], labels: NDArray[Any] | None
         for each in inputs
     ]
     metadata: dict[str, Any] = {"columns": columns}
-    if labels is None:
+    if not labels:
         graph.add_output("prediction", predicted, np.float64, [next(sums_in(recipe)).model.width])
     else:
-        winners = graph.add("ArgMax", predicted, axis=1, keepdims=0)
-        graph.add_output("label", graph.add("Gather", labels, winners), labels.dtype, [])
-        graph.add_output("probabilities", predicted, np.float64, [len(labels)])
-        metadata["classes"] = labels.tolist()
+        metadata["classes"] = [own.tolist() for own in labels] if len(labels) > 1 else labels[0].tolist()
+    start = 0
+    for target, own in enumerate(labels):
+        shares, suffix = predicted, ""
+        if len(labels) > 1:
+            shares, suffix = graph.add("Gather", predicted, start + np.arange(len(own)), axis=1), f"_{target}"
+        winners, start = graph.add("ArgMax", shares, axis=1, keepdims=0), start + len(own)
+        graph.add_output(f"label{suffix}", graph.add("Gather", own, winners), own.dtype, [])
+        graph.add_output(f"probabilities{suffix}", shares, np.float64, [len(own)])
     for key, value in metadata.items():
         graph.model.metadata_props.add(key=key, value=json.dumps(value, ensure_ascii=False))
     return graph.model

@@ -86,19 +86,21 @@ def _turns_on_a_tie(recipe: Recipe, source: Source) -> NDArray[np.bool_]:
     return is_tied
 
 
-def _mismatches(outputs: list[NDArray[Any]], expected: Floats, labels: NDArray[Any] | None) -> NDArray[np.bool_]:
+def _mismatches(outputs: list[NDArray[Any]], expected: Floats, labels: list[NDArray[Any]]) -> NDArray[np.bool_]:
     scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
-    agrees = np.isclose(outputs[-1], expected, rtol=0, atol=_TOLERANCE * scale, equal_nan=True).all(axis=1)
-    if labels is not None:
-        agrees &= (_near_top(expected) & (outputs[0][:, None] == labels)).any(axis=1)
+    found, start = np.hstack(outputs[1::2] or outputs), 0  # each target has its labels and then its probabilities
+    agrees = np.isclose(found, expected, rtol=0, atol=_TOLERANCE * scale, equal_nan=True).all(axis=1)
+    for winners, own in zip(outputs[::2], labels, strict=False):
+        agrees &= (_near_top(expected[:, start : start + len(own)]) & (winners[:, None] == own)).any(axis=1)
+        start += len(own)
     return ~agrees
 
 
 def export(
-    path: FilePath, recipe: Recipe, schema: Schema, classes: NDArray[Any] | None, predict: Callable[[Any], Floats]
+    path: FilePath, recipe: Recipe, schema: Schema, classes: list[NDArray[Any]], predict: Callable[[Any], Floats]
 ) -> None:
-    """`predict` gives the model's own probabilities or numbers for a raw table."""
-    inputs, labels = plan_inputs(recipe, schema), None if classes is None else portable_labels(classes)
+    """`classes` are those of each target. `predict` gives the model's own probabilities or numbers for a raw table."""
+    inputs, labels = plan_inputs(recipe, schema), [portable_labels(own) for own in classes]
     _refuse_large(recipe, inputs)
     content = build_model(recipe, inputs, labels).SerializeToString()
     probes = make_probes(recipe, inputs)

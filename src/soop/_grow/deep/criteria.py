@@ -1,8 +1,9 @@
 """Scoring a node's candidate splits.
 
-A criterion sees *channels*: sums that a split divides between its sides. Regression has one, the
-deviations from the mean, and classification has the weight of each class. A split is good where a
-channel divides differently from the total weight.
+A criterion sees *channels*: sums that a split divides between its sides. Regression has the deviations
+from the mean of each target, and classification has the weight of each class. A split is good where a
+channel divides differently from the total weight. Poisson deviance is entropy, with the target itself as
+the channel. Only absolute error has no channels.
 
 Candidates lie side by side in the scan's arrays. `weight` is the node's, and `total` is a channel's.
 """
@@ -11,13 +12,13 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from soop._grow.deep.state import ENTROPY, GINI, Rules, Scan, Summary
-from soop._grow.deep.summary import Scales, Totals
+from soop._grow.deep.options import Options
+from soop._grow.deep.state import ABSOLUTE_ERROR, GINI, Rules, Scan, Summary, Workspace
+from soop._grow.deep.summary import Scales, Totals, in_criterion_unit
+from soop._grow.deep.views import View, channel_in_view
 from soop._runtime.compiler import inline, step
 from soop._runtime.maths import log
 from soop._runtime.simd import LANES, as_bits, convert, first_true, largest, load, maximum, splat, store, where
-
-_LN2 = 0.6931471805599453
 
 
 class Split(NamedTuple):
@@ -33,8 +34,10 @@ NO_SPLIT = Split(-1.0, 0, 0, 0, 0, False)
 
 
 @inline
-def channels_to_score(totals: Totals, rules: Rules, summary: Summary) -> tuple[int, int]:
+def channels_to_score(totals: Totals, rules: Rules, summary: Summary, options: Options | None) -> tuple[int, int]:
     """A range of channels. Two classes have equal squared excesses, so the one with fewer rows speaks for both."""
+    if options is not None and not rules.n_classes:
+        return 0, 0 if rules.criterion == ABSOLUTE_ERROR else options.current[0].n_varying
     if totals.n_runs == 2 and rules.criterion == GINI:
         smaller = int(2 * summary.run_starts[1] > summary.run_starts[2])
         return smaller, smaller + 1
@@ -42,11 +45,16 @@ def channels_to_score(totals: Totals, rules: Rules, summary: Summary) -> tuple[i
 
 
 @inline
-def channel_rows(channel: int, size: int, totals: Totals, summary: Summary) -> tuple[NDArray[Any], int, int]:
+def channel_rows(
+    channel: int, view: View, totals: Totals, work: Workspace, options: Options | None
+) -> tuple[NDArray[Any], int, int]:
     """The values that a channel sums, and their range."""
+    summary = view.summary
     if totals.n_runs:
         return summary.weights, summary.run_starts[channel], summary.run_starts[channel + 1]
-    return summary.deviations, 0, size
+    if options is not None:
+        return channel_in_view(channel, view, work.condensed, options.lines)
+    return summary.deviations, 0, view.size
 
 
 @inline
@@ -79,7 +87,7 @@ def _add_squared_excess(scan: Scan, n_candidates: int, weight: int, total: int, 
 @inline
 def score_channel(scan: Scan, n_candidates: int, weight: int, total: int, rules: Rules, is_first: bool) -> None:
     """Add to the scores the term of the channel that is in `scan.left_sums`."""
-    if rules.criterion == ENTROPY:
+    if rules.criterion > GINI:
         _add_information(scan, n_candidates, weight, total, is_first)
     else:
         _add_squared_excess(scan, n_candidates, weight, total, is_first)
@@ -94,7 +102,7 @@ def finish_scores(n_candidates: int, weight: int, size: int, min_weight: int, ru
     best = convert(splat(-1.0, LANES), scan.scores)
     for first in range(0, n_candidates, LANES):
         left, scores = load(scan.left_weights, first, LANES), load(scan.scores, first, LANES)
-        if rules.criterion != ENTROPY:
+        if rules.criterion <= GINI:
             scores = scores / (convert(left, scores) * convert(weight - left, scores))
         allowed = (left >= min_weight) & (weight - left >= min_weight)
         if rules.min_leaf_rows > 1:
@@ -117,7 +125,7 @@ def locate(scores: NDArray[Any], score: float) -> int:
 @inline
 def gain_of(score: float, totals: Totals, scales: Scales, rules: Rules) -> float:
     """The fall in impurity times weight that a score stands for."""
-    if rules.criterion == ENTROPY:
-        return score / (scales.weight * _LN2)
+    if rules.criterion > GINI:
+        return in_criterion_unit(score / scales.deviation, rules)
     ratio = scales.weight / scales.deviation
-    return score * totals.weight * ratio * ratio * (2 if totals.n_runs == 2 else 1)
+    return score * totals.weight * ratio * ratio * (2 if totals.n_runs == 2 else 1) / rules.n_targets

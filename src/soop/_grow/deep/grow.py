@@ -8,24 +8,19 @@ from soop._data.binning import threshold_between
 from soop._grow.bags import Bagging, draw_bag
 from soop._grow.deep.buckets import Keys
 from soop._grow.deep.criteria import NO_SPLIT, Split, gain_of
+from soop._grow.deep.leaves import write_leaf
 from soop._grow.deep.levels import order_levels
+from soop._grow.deep.lines import balance_lines, quantise_lines, summarise_node
+from soop._grow.deep.options import Options
+from soop._grow.deep.pruning import prune
 from soop._grow.deep.random_cuts import find_random_split
 from soop._grow.deep.search import find_best_split
 from soop._grow.deep.state import Ranked, Rules, Sample, Workspace
 from soop._grow.deep.summary import Totals, quantise, summarise
+from soop._grow.deep.vetoes import bound_children
 from soop._grow.ordering import pop, push
 from soop._grow.partition import partition
-from soop._model.trees import (
-    NODES,
-    Trees,
-    add_recoding,
-    begin_tree,
-    set_facts,
-    set_leaf,
-    set_shared_leaf,
-    set_split,
-    set_stray,
-)
+from soop._model.trees import NODES, Trees, add_recoding, begin_tree, set_facts, set_split
 from soop._runtime.casts import int64
 from soop._runtime.compiler import inline, kernel, step
 from soop._runtime.random import Stream, mix, stream_key, uniform
@@ -49,39 +44,6 @@ def _fill_sample(data: Ranked, rules: Rules, work: Workspace) -> int:
             for i in range(work.summary.run_starts[run], work.summary.run_starts[run + 1]):
                 sample.weights[i] *= factor
     return size
-
-
-@inline
-def _draw_target(sample: Sample, task: Any, weight: float, key: int) -> float:
-    """One of a node's targets, with chances in proportion to their weights."""
-    row, left_over = int64(task.start), uniform(key, -1) * weight
-    while row < task.start + task.size - 1 and left_over >= sample.weights[row]:
-        left_over -= sample.weights[row]
-        row += 1
-    return sample.targets[row]
-
-
-@inline
-def _write_leaf(trees: Trees, tree: int, task: Any, totals: Totals, key: int, rules: Rules, work: Workspace) -> None:
-    run_starts, run_weights = work.summary.run_starts, work.summary.run_weights
-    labels = work.sample.targets[task.start :]
-    if not rules.n_classes:
-        set_leaf(trees, tree, task.node, 0, totals.mean)
-        if not totals.is_pure:
-            set_stray(trees, tree, task.node, _draw_target(work.sample, task, totals.weight, key) - totals.mean)
-    elif totals.is_pure or rules.hard_votes:
-        winner = 0
-        for run in range(1, totals.n_runs):
-            winner = run if run_weights[run] > run_weights[winner] else winner
-        label = labels[run_starts[winner]]
-        output, value = (0, label) if rules.n_classes == 2 else (int(label), 1.0)
-        set_leaf(trees, tree, task.node, output, value)
-    elif rules.n_classes == 2:
-        set_leaf(trees, tree, task.node, 0, run_weights[1] / totals.weight)
-    else:
-        shares = trees.shares[set_shared_leaf(trees, tree, task.node, totals.n_runs) :]
-        for run in range(totals.n_runs):
-            shares[run].output, shares[run].value = labels[run_starts[run]], run_weights[run] / totals.weight
 
 
 @inline
@@ -139,25 +101,48 @@ def _divide(
 
 @inline
 def _search(
-    data: Ranked, task: Any, pool: Keys, key: int, totals: Totals, min_weight: float, rules: Rules, work: Workspace
+    data: Ranked,
+    task: Any,
+    pool: Keys,
+    key: int,
+    totals: Totals,
+    min_weight: float,
+    rules: Rules,
+    work: Workspace,
+    options: Options | None,
 ) -> tuple[Split, float]:
     """A node's split and its gain, which is negative if there is none."""
-    scales = quantise(work.sample, int64(task.start), int64(task.start + task.size), totals, work.summary)
+    start, stop = int64(task.start), int64(task.start + task.size)
+    if options is not None and not rules.n_classes:
+        scales = quantise_lines(work.sample, start, stop, totals.weight, rules, work.summary, options)
+    else:
+        scales = quantise(work.sample, start, stop, totals, work.summary)
+    if options is not None and len(options.directions):
+        current = options.current[0]
+        current.lowest, current.highest = options.bounds[task.node, 0], options.bounds[task.node, 1]
     # Each row's weight was rounded down by less than 1.
     least = max(1, int(min_weight * scales.weight * (1 - 1e-12)) - task.size * (min_weight > 0))
     n_wanted = 1 if task.size == 2 else rules.max_features  # every split of two rows is as good as any
     if task.column >= 0:
         work.chosen[0], pool = task.column, work.chosen
     if rules.random_cuts:
-        split = find_random_split(data, task, pool, n_wanted, key, totals, least, rules, work)
+        split = find_random_split(data, task, pool, n_wanted, key, totals, least, rules, work, options)
     else:
-        split = find_best_split(data, task, pool, n_wanted, key, totals, least, rules, work)
+        split = find_best_split(data, task, pool, n_wanted, key, totals, least, rules, work, options)
     return split, gain_of(split.score, totals, scales, rules) if split.score >= 0 else -1.0
 
 
 @step
 def _grow_nodes(
-    trees: Trees, tree: int, data: Ranked, size: int, pool: Keys, key: int, rules: Rules, work: Workspace
+    trees: Trees,
+    tree: int,
+    data: Ranked,
+    size: int,
+    pool: Keys,
+    key: int,
+    rules: Rules,
+    work: Workspace,
+    options: Options | None,
 ) -> None:
     """Work through the fresh nodes. Under a limit on leaves, each is scored first and split when it is the best."""
     tree_weight = summarise(work.sample, 0, size, rules, work.summary).weight
@@ -174,13 +159,15 @@ def _grow_nodes(
             n_queued -= 1
         task, split, gain = work.fresh[n_fresh], NO_SPLIT, -1.0
         start, stop = int64(task.start), int64(task.start + task.size)
-        totals = summarise(work.sample, start, stop, rules, work.summary)
+        totals, node = summarise_node(start, stop, rules, work, options), task.node
         set_facts(trees, tree, task.node, task.size, totals.weight)
         is_final = task.depth >= rules.max_depth or task.size < rules.min_rows_to_split or n_leaves == rules.max_leaves
         if not (totals.is_pure or is_final or totals.weight < 2 * min_weight):
-            split, gain = _search(data, task, pool, mix(key, task.node), totals, min_weight, rules, work)
+            split, gain = _search(data, task, pool, mix(key, task.node), totals, min_weight, rules, work, options)
+        if options is not None and rules.split_price and (gain < min_gain or task.column >= 0 or not rules.max_leaves):
+            write_leaf(options.pruning.stubs, 0, task, totals, mix(key, node), rules, work, options)
         if gain < min_gain:
-            _write_leaf(trees, tree, task, totals, mix(key, task.node), rules, work)
+            write_leaf(trees, tree, task, totals, mix(key, node), rules, work, options)
             work.progress[0] += task.size / size
         elif rules.max_leaves and task.column < 0:
             _set_task(work.scored[task.node], task.node, start, task.size, task.depth, split.column)
@@ -188,12 +175,14 @@ def _grow_nodes(
             n_queued += 1
         else:
             _divide(trees, tree, data, split, gain, n_fresh, rules, work)
+            if options is not None and len(options.directions):
+                bound_children(node, n_fresh, split.column, rules, work, options)
             n_fresh, n_leaves = n_fresh + 2, n_leaves + 1
 
 
 @step
 def _recode_categories(
-    trees: Trees, tree: int, data: Ranked, size: int, key: int, rules: Rules, work: Workspace
+    trees: Trees, tree: int, data: Ranked, size: int, key: int, rules: Rules, work: Workspace, options: Options | None
 ) -> None:
     sample = Sample(work.sample.rows[:size], work.sample.targets[:size], work.sample.weights[:size])
     for category in range(len(data.categories)):
@@ -203,7 +192,9 @@ def _recode_categories(
         number, positions = add_recoding(trees, tree, column, data.n_codes[category])
         work.sources[column] = len(work.sources) + number
         ranks = data.ranks[work.rank_lines[column]]
-        order_levels(data, category, sample, mix(key, column), rules, work.levels, work.spare.targets, positions, ranks)
+        order_levels(
+            data, category, sample, mix(key, column), rules, work.levels, work.spare.targets, positions, ranks, options
+        )
         if rules.random_cuts:
             for row in sample.rows:
                 work.random_cuts.by_row[row, column] = ranks[row]
@@ -211,18 +202,31 @@ def _recode_categories(
 
 @kernel
 def grow_trees(
-    data: Ranked, bagging: Bagging, rules: Rules, first: int, n_trees: int, work: Workspace, trees: Trees
+    data: Ranked,
+    bagging: Bagging,
+    rules: Rules,
+    first: int,
+    n_trees: int,
+    work: Workspace,
+    options: Options | None,
+    trees: Trees,
 ) -> None:
     """Write trees `first` and on of a forest to the start of `trees`."""
     for tree in range(n_trees):
         seed, number, n_columns = bagging.seed, first + tree, 0
         draw_bag(bagging, number, work.bag, work.column_bag)
         size = _fill_sample(data, rules, work)
+        if options is not None:
+            begin_tree(options.pruning.stubs, 0)
+            if rules.balance_classes and rules.n_targets > 1:
+                balance_lines(work.sample, size, rules, options)
         for column in range(len(work.pool)):
             work.pool[n_columns] = column
             n_columns += work.column_bag[column] > 0
         begin_tree(trees, tree)
-        _recode_categories(trees, tree, data, size, stream_key(seed, Stream.LEVELS, number), rules, work)
+        _recode_categories(trees, tree, data, size, stream_key(seed, Stream.LEVELS, number), rules, work, options)
         pool, key = work.pool[:n_columns], stream_key(seed, Stream.FEATURES, number)
-        _grow_nodes(trees, tree, data, size, pool, key, rules, work)
+        _grow_nodes(trees, tree, data, size, pool, key, rules, work, options)
         _set_thresholds(trees, tree, data, stream_key(seed, Stream.CUTS, number), rules, work)
+        if options is not None and rules.split_price:
+            prune(trees, tree, rules.split_price, options.pruning)

@@ -1,7 +1,8 @@
 """Ordering a category's levels for one tree, from that tree's own rows, so that it splits like a number.
 
 Levels are ordered by their mean score. A row's score is its target or, with more than two classes,
-its class's place on the axis along which the levels' class shares differ most.
+its class's place on the axis along which the levels' class shares differ most. With several targets it is
+the row's own place on such an axis.
 
 In a crowded category such means may only echo the rows' own targets. There the means are smoothed,
 and if the levels differ no more than by chance they keep their sorted order, which owes nothing to the targets.
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from soop._grow.deep.options import Lines, Options
 from soop._grow.deep.state import LevelScratch, Ranked, Rules, Sample
 from soop._grow.ordering import rank_apart, spread_evenly
 from soop._grow.smoothing import FEWEST_ROWS, Spread, levels_differ, prior_weight
@@ -98,6 +100,31 @@ def _spread(sums: Floats) -> tuple[Spread, float]:
 
 
 @step
+def _score_lines(codes: Codes, sample: Sample, key: int, n_rounds: int, sums: Floats, lines: Lines) -> None:
+    """Make the scores the sample's targets. The axis comes by power iteration from a random start."""
+    axis, scores, first = lines.centres, sample.targets, sample.rows[0]
+    for line in range(len(axis)):
+        axis[line] = uniform(key, line) - 0.5
+    for rounds_left in range(n_rounds, -1, -1):
+        scores[:] = 0
+        for line in range(len(axis)):
+            for i in range(len(scores)):
+                scores[i] += axis[line] * (lines.values[line, sample.rows[i]] - lines.values[line, first])
+        if not rounds_left:
+            return
+        _sum_by_level(codes, sample, scores, sums)
+        mean, longest = _spread(sums)[1], 1e-300
+        for line in range(len(axis)):
+            axis[line] = 0
+            for i in range(len(scores)):
+                level, value = codes[sample.rows[i]], lines.values[line, sample.rows[i]] - lines.values[line, first]
+                axis[line] += sample.weights[i] * (sums[level, _SCORE] / sums[level, _WEIGHT] - mean) * value
+            longest = max(longest, abs(axis[line]))
+        for line in range(len(axis)):
+            axis[line] /= longest
+
+
+@step
 def _place_crowded(sums: Floats, scores: Floats, positions: Positions) -> None:
     spread, mean = _spread(sums)
     differ, prior = levels_differ(spread), prior_weight(spread)
@@ -121,12 +148,16 @@ def order_levels(
     spare: Floats,
     positions: Positions,
     ranks: NDArray[Any],
+    options: Options | None,
 ) -> None:
     """Write each level's position, and the rank of each of the sample's rows."""
     codes, sums, scores = data.codes[category], scratch.sums[: len(positions)], sample.targets
+    # A forest is the better for trees that disagree, so it stays near its random start.
+    n_rounds = 10 if rules.exact else 1
+    if options is not None and rules.n_targets > 1:
+        _score_lines(codes, sample, key, n_rounds, sums, options.lines)
     if rules.n_classes > 2:
-        # A forest is the better for trees that disagree, so it stays near its random start.
-        _score_classes(codes, sample, key, 10 if rules.exact else 1, sums, scratch, spare)
+        _score_classes(codes, sample, key, n_rounds, sums, scratch, spare)
         scores = spare
     _sum_by_level(codes, sample, scores, sums)
     positions[:] = UNKNOWN

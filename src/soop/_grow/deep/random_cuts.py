@@ -18,8 +18,11 @@ from soop._grow.deep.criteria import (
     finish_scores,
     score_channel,
 )
-from soop._grow.deep.state import GROUP, Cuts, Ranked, Rules, Workspace
+from soop._grow.deep.medians import find_gains
+from soop._grow.deep.options import Options
+from soop._grow.deep.state import ABSOLUTE_ERROR, GROUP, Cuts, Ranked, Rules, Workspace
 from soop._grow.deep.summary import Totals
+from soop._grow.deep.vetoes import adopt_gains, veto_by_channel
 from soop._grow.deep.views import View, is_sparse, open_node, view_of, write_ranks
 from soop._grow.ordering import draw_next
 from soop._model.trees import UNKNOWN
@@ -99,20 +102,45 @@ def _sum_left(
     return total
 
 
+@step
+def _score_medians(group: int, view: View, weight: int, work: Workspace, options: Options) -> None:
+    """Each drawn column's cut makes two buckets."""
+    cuts, keys = work.random_cuts, work.scan.keys[0]
+    for lane in range(GROUP):
+        column = group * GROUP + lane
+        if cuts.bits[_DRAWN, group] >> lane & 1:
+            for i in range(view.size):
+                rank = cuts.by_row[view.rows[view.start + i], column if cuts.by_row.shape[1] > GROUP else lane]
+                keys[i] = cuts.gaps_left[column] == 0 if rank == UNKNOWN else rank > cuts.last_left[column]
+            find_gains(keys, 2, False, view.summary.weights[: view.size], options)
+            adopt_gains(work.scan, lane, 1, column, weight, options)
+
+
 @inline
 def _best_in_group(
-    group: int, view: View, n_rows: int, totals: Totals, min_weight: int, rules: Rules, work: Workspace
+    group: int,
+    view: View,
+    n_rows: int,
+    totals: Totals,
+    min_weight: int,
+    rules: Rules,
+    work: Workspace,
+    options: Options | None,
 ) -> Split:
     scan, summary, cuts, size, rows = work.scan, view.summary, work.random_cuts, view.size, view.rows[view.start :]
     weight = _sum_left(group, rows, summary.weights, 0, size, cuts, scan.left_weights)
     # With no weight on its left, a column that was not drawn is no split.
     is_drawn = (cuts.bits[_DRAWN, group] >> ramp(0, GROUP)) & 1 != 0
     store(scan.left_weights, 0, where(is_drawn, load(scan.left_weights, 0, GROUP), 0))
-    first_channel, stop_channel = channels_to_score(totals, rules, work.summary)
+    first_channel, stop_channel = channels_to_score(totals, rules, work.summary, options)
     for channel in range(first_channel, stop_channel):
-        values, start, stop = channel_rows(channel, size, totals, summary)
+        values, start, stop = channel_rows(channel, view, totals, work, options)
         total = _sum_left(group, rows, values, start, stop, cuts, scan.left_sums)
         score_channel(scan, GROUP, weight, total, rules, channel == first_channel)
+        if options is not None:
+            veto_by_channel(scan, GROUP, group * GROUP, channel, weight, total, rules, options)
+    if options is not None and rules.criterion == ABSOLUTE_ERROR:
+        _score_medians(group, view, weight, work, options)
     if rules.min_leaf_rows > 1:
         _sum_left(group, rows, summary.ones, 0, size, cuts, scan.left_sums)
     score = finish_scores(GROUP, weight, n_rows, min_weight, rules, scan)
@@ -144,11 +172,12 @@ def find_random_split(
     min_weight: int,
     rules: Rules,
     work: Workspace,
+    options: Options | None,
 ) -> Split:
     """Try `n_wanted` random columns of `pool`, and more while none has a split."""
     cuts, n_rows, cut_key, one_by_one = work.random_cuts, int64(task.size), mix(key, -2), is_sparse(data)
     is_stamped = one_by_one and open_node(data, task, totals, n_wanted, key, work)
-    best, n_drawn, group, view = NO_SPLIT, 0, 0, view_of(data, 0, task, totals, key, is_stamped, work)
+    best, n_drawn, group, view = NO_SPLIT, 0, 0, view_of(data, 0, task, totals, key, is_stamped, work, options)
     cuts.bits[_VARYING, :] = -1
     while n_drawn < len(pool) and (n_drawn < n_wanted or best.score < 0):
         n_usable = 0
@@ -156,7 +185,7 @@ def find_random_split(
             column = int64(draw_next(pool, n_drawn, key) if n_wanted < len(pool) else pool[n_drawn])
             group, lane, n_drawn = column // GROUP, column % GROUP, n_drawn + 1
             if one_by_one:
-                view = view_of(data, column, task, totals, key, is_stamped, work)
+                view = view_of(data, column, task, totals, key, is_stamped, work, options)
                 for i in range(view.size):
                     cuts.by_row[i, lane] = view.ranks[i]
             if not view.size:
@@ -172,7 +201,7 @@ def find_random_split(
                 break
         for drawn in range(group * one_by_one, group + 1 if one_by_one else cuts.bits.shape[1]):
             if cuts.bits[_DRAWN, drawn]:
-                trial = _best_in_group(drawn, view, n_rows, totals, min_weight, rules, work)
+                trial = _best_in_group(drawn, view, n_rows, totals, min_weight, rules, work, options)
                 best, cuts.bits[_DRAWN, drawn] = trial if _beats(trial, best, cuts) else best, 0
     write_ranks(data, best.column, task, work)
     return best

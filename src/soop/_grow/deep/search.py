@@ -15,8 +15,11 @@ from soop._grow.deep.criteria import (
     locate,
     score_channel,
 )
-from soop._grow.deep.state import Ranked, Rules, Workspace
+from soop._grow.deep.medians import find_gains
+from soop._grow.deep.options import Options
+from soop._grow.deep.state import ABSOLUTE_ERROR, Ranked, Rules, Workspace
 from soop._grow.deep.summary import Totals
+from soop._grow.deep.vetoes import adopt_gains, veto_by_channel
 from soop._grow.deep.views import View, is_sparse, open_node, view_of, write_ranks
 from soop._grow.ordering import draw_next
 from soop._runtime.casts import int64
@@ -60,6 +63,7 @@ def _sum_left_sides(
 
 @inline
 def _score_candidates(
+    column: int,
     keys: Keys,
     view: View,
     n_rows: int,
@@ -68,17 +72,25 @@ def _score_candidates(
     min_weight: int,
     rules: Rules,
     work: Workspace,
+    options: Options | None,
 ) -> float:
     summary, size, scan = view.summary, view.size, work.scan
     n_candidates = buckets.width << buckets.has_gaps
     _sum_left_sides(keys, summary.weights, 0, size, buckets, scan.cells, scan.left_weights)
     weight = scan.left_weights[n_candidates - 1]
-    first_channel, stop_channel = channels_to_score(totals, rules, work.summary)
+    first_channel, stop_channel = channels_to_score(totals, rules, work.summary, options)
     for channel in range(first_channel, stop_channel):
         stop_if_cancelled(work.gate)
-        values, start, stop = channel_rows(channel, size, totals, summary)
+        values, start, stop = channel_rows(channel, view, totals, work, options)
         _sum_left_sides(keys, values, start, stop, buckets, scan.cells, scan.left_sums)
-        score_channel(scan, n_candidates, weight, scan.left_sums[n_candidates - 1], rules, channel == first_channel)
+        total = scan.left_sums[n_candidates - 1]
+        score_channel(scan, n_candidates, weight, total, rules, channel == first_channel)
+        if options is not None:
+            veto_by_channel(scan, n_candidates, column, channel, weight, total, rules, options)
+    if options is not None and rules.criterion == ABSOLUTE_ERROR:
+        stop_if_cancelled(work.gate)
+        find_gains(keys, buckets.width, buckets.has_gaps, summary.weights[:size], options)
+        adopt_gains(scan, 0, n_candidates, column, weight, options)
     if rules.min_leaf_rows > 1:
         _sum_left_sides(keys, summary.ones, 0, size, buckets, scan.cells, scan.left_sums)
     return finish_scores(n_candidates, weight, n_rows, min_weight, rules, scan)
@@ -106,6 +118,7 @@ def find_best_split(
     min_weight: int,
     rules: Rules,
     work: Workspace,
+    options: Options | None,
 ) -> Split:
     """Search `n_wanted` random columns of `pool`, and more while none has a split."""
     scan, size, best, line = work.scan, int64(task.size), NO_SPLIT, 0
@@ -114,13 +127,13 @@ def find_best_split(
         if n_drawn >= n_wanted and best.score >= 0:
             break
         column = int64(draw_next(pool, n_drawn, key))
-        view, keys = view_of(data, column, task, totals, key, is_stamped, work), scan.keys[line]
+        view, keys = view_of(data, column, task, totals, key, is_stamped, work, options), scan.keys[line]
         if not view.size:
             continue
         buckets = fill_buckets(view, size, data.gap, rules.exact, scan.sorting, scan.ranks[line], keys)
         if not buckets.width:
             continue
-        score = _score_candidates(keys, view, size, buckets, totals, min_weight, rules, work)
+        score = _score_candidates(column, keys, view, size, buckets, totals, min_weight, rules, work, options)
         if score > best.score:
             candidate = locate(scan.scores, score)
             with_gaps, width = candidate >= buckets.width, buckets.width

@@ -16,7 +16,8 @@ from soop._runtime.threads import Gate, run_on_ranges
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
-SQUARED_ERROR, GINI, ENTROPY = range(3)
+SQUARED_ERROR, GINI, ENTROPY, POISSON, ABSOLUTE_ERROR = range(5)
+"""Those up to `GINI` are sums of squares."""
 MOST_BUCKETS = 256
 GROUP = 32
 """The columns whose random cuts are tried at once."""
@@ -27,7 +28,7 @@ TASK = np.dtype([(field, "i4") for field in ("node", "start", "size", "depth", "
 
 class Rules(NamedTuple):
     criterion: int
-    n_classes: int  # 0 in regression
+    n_classes: int  # 0 in regression, and with several targets
     max_features: int
     max_depth: int
     min_rows_to_split: int
@@ -39,6 +40,10 @@ class Rules(NamedTuple):
     balance_classes: bool = False
     exact: bool = False  # try every threshold, in double precision
     random_cuts: bool = False  # try one random threshold in each column
+    keeps_strays: bool = True  # in the leaves of one numeric target, in place of their losses
+    n_targets: int = 1
+    split_price: float = 0.0  # in pruning, for each unit of the tree's weight
+    directions: NDArray[np.int8] = np.empty(0, np.int8)  # for each column; empty if none is monotone
 
 
 class Ranked(NamedTuple):
@@ -115,6 +120,7 @@ class Condensed(NamedTuple):
     stamps: Integers  # for each column, the key of the last small node in which it had an entry
     run_sums: Integers  # (runs, 2): the integer weight and deviation
     rows: Rows  # 0, 1, 2...
+    origins: NDArray[np.int32]  # for each item, its row's place in the node, or -1 if it stands for zeros
     ranks: NDArray[Any]
     summary: Summary
 
@@ -220,6 +226,7 @@ def _new_condensed(data: Ranked, rules: Rules, padded: int) -> Condensed:
         np.zeros(n_columns, np.int64),
         np.zeros((rules.n_classes + 1, 2), np.int64),
         np.arange(size, dtype=np.uint32),
+        np.zeros(size, np.int32),
         np.zeros(size, data.ranks.dtype),
         _new_summary(size, size, rules),
     )

@@ -4,9 +4,11 @@ Each node centres and scales its own rows. So the target's unit and offset do no
 integers over buckets are exact.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from soop._grow.deep.state import Rules, Sample, Summary
+from numpy.typing import NDArray
+
+from soop._grow.deep.state import ENTROPY, Rules, Sample, Summary
 from soop._runtime.compiler import inline
 from soop._runtime.maths import scale_to
 from soop._runtime.simd import (
@@ -23,10 +25,12 @@ from soop._runtime.simd import (
     where,
 )
 
+_LN2 = 0.6931471805599453
+
 
 class Totals(NamedTuple):
     weight: float
-    mean: float  # in regression
+    mean: float  # in regression; under absolute error, the median
     n_runs: int  # in classification: the classes present
     is_pure: bool
 
@@ -62,7 +66,7 @@ def _find_runs(sample: Sample, start: int, stop: int, summary: Summary) -> Total
 
 
 @inline
-def _find_mean(sample: Sample, start: int, stop: int) -> Totals:
+def find_mean(sample: Sample, start: int, stop: int) -> Totals:
     # Measuring from the first target keeps the mean of equal targets exact.
     origin, differing = sample.targets[start], 0
     weights = sums = splat(0.0, LANES)
@@ -77,25 +81,66 @@ def _find_mean(sample: Sample, start: int, stop: int) -> Totals:
 
 @inline
 def summarise(sample: Sample, start: int, stop: int, rules: Rules, summary: Summary) -> Totals:
-    return _find_runs(sample, start, stop, summary) if rules.n_classes else _find_mean(sample, start, stop)
+    return _find_runs(sample, start, stop, summary) if rules.n_classes else find_mean(sample, start, stop)
+
+
+@inline
+def value_of(totals: Totals, first_target: float, summary: Summary) -> float:
+    """What a node predicts: a number, or the share of the second of two classes."""
+    if totals.n_runs == 2:
+        return summary.run_weights[1] / totals.weight
+    return first_target if totals.n_runs else totals.mean
+
+
+@inline
+def in_criterion_unit(loss: float, rules: Rules) -> float:
+    """From a sum over the targets to their mean, with entropy in bits."""
+    return loss / (rules.n_targets * (_LN2 if rules.criterion == ENTROPY else 1.0))
+
+
+@inline
+def integer_bits(summary: Summary) -> int:
+    """So few that twice any sum fits the dtype."""
+    return 8 * summary.weights.itemsize - 3
+
+
+@inline
+def quantise_weights(sample: Sample, start: int, stop: int, weight: float, summary: Summary) -> float:
+    """Return the scale. No weight rounds to zero."""
+    scale = scale_to(weight, integer_bits(summary))
+    for first in range(start, stop, LANES):
+        scaled = convert(_weights_within(sample, first, stop) * scale, summary.weights)  # type: ignore[operator]
+        store(summary.weights, first - start, maximum(scaled, 1))
+    return scale
+
+
+@inline
+def _deviations(sample: Sample, first: int, stop: int, origin: float) -> Any:
+    return _weights_within(sample, first, stop) * (load(sample.targets, first, LANES) - origin)
+
+
+@inline
+def sum_of_deviations(sample: Sample, start: int, stop: int, origin: float) -> float:
+    """Without their signs."""
+    sizes = splat(0.0, LANES)
+    for first in range(start, stop, LANES):
+        deviations = _deviations(sample, first, stop, origin)
+        sizes += maximum(deviations, 0 - deviations)
+    return lane_sum(sizes)
+
+
+@inline
+def store_deviations(sample: Sample, start: int, stop: int, origin: float, scale: float, out: NDArray[Any]) -> None:
+    for first in range(start, stop, LANES):
+        store(out, first - start, _deviations(sample, first, stop, origin) * scale)
 
 
 @inline
 def quantise(sample: Sample, start: int, stop: int, totals: Totals, summary: Summary) -> Scales:
-    """Fill in the summary's integers. No weight rounds to zero, and twice any sum fits the dtype."""
-    bits = 8 * summary.weights.itemsize - 3
-    weight_scale = scale_to(totals.weight, bits)
-    for first in range(start, stop, LANES):
-        scaled = convert(_weights_within(sample, first, stop) * weight_scale, summary.weights)  # type: ignore[operator]
-        store(summary.weights, first - start, maximum(scaled, 1))
+    """Fill in the summary's integers."""
+    weight_scale = quantise_weights(sample, start, stop, totals.weight, summary)
     if totals.n_runs:
         return Scales(weight_scale, weight_scale)
-    sizes = splat(0.0, LANES)
-    for first in range(start, stop, LANES):
-        deviations = _weights_within(sample, first, stop) * (load(sample.targets, first, LANES) - totals.mean)
-        sizes += maximum(deviations, 0 - deviations)
-    scale = scale_to(lane_sum(sizes), bits)
-    for first in range(start, stop, LANES):
-        deviations = _weights_within(sample, first, stop) * (load(sample.targets, first, LANES) - totals.mean)
-        store(summary.deviations, first - start, deviations * scale)
+    scale = scale_to(sum_of_deviations(sample, start, stop, totals.mean), integer_bits(summary))
+    store_deviations(sample, start, stop, totals.mean, scale, summary.deviations)
     return Scales(weight_scale, scale)

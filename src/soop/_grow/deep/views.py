@@ -1,7 +1,8 @@
 """One column of a node, as a search reads it.
 
 Of a sparse table that is the node's entries, and for each class one row that stands for all its zeros. Sums of
-integers are the same however the rows are grouped, so the split is that of the dense form.
+integers are the same however the rows are grouped, so the split is that of the dense form. Medians are not sums,
+so for them the zeros are written out.
 """
 
 from typing import Any, NamedTuple
@@ -9,7 +10,8 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from soop._data.table import Rows
-from soop._grow.deep.state import Ranked, Summary, Workspace
+from soop._grow.deep.options import Lines, Options
+from soop._grow.deep.state import Condensed, Ranked, Summary, Workspace
 from soop._grow.deep.summary import Totals
 from soop._runtime.casts import int64
 from soop._runtime.compiler import inline, step
@@ -85,37 +87,69 @@ def _condense(data: Ranked, column: int, task: Any, totals: Totals, work: Worksp
         while entry < entries.starts[column + 1] and entries.places[entry] <= work.sample.rows[task.start + stop - 1]:
             i = _place_of(entries.places[entry], task, work)
             if i >= 0:
+                condensed.origins[size] = i
                 size = _append(size, entries.values[entry], full.weights[i], full.deviations[i], 1, work)
                 weight, deviation, n_zeros = weight - full.weights[i], deviation - full.deviations[i], n_zeros - 1
                 has_entries = True
             entry += 1
         if n_zeros:
+            condensed.origins[size] = -1
             size = _append(size, data.entries.zero_bins[column], weight, deviation, n_zeros, work)
         condensed.summary.run_starts[number + 1] = size
     return size * has_entries
 
 
 @inline
-def view_of(data: Ranked, column: int, task: Any, totals: Totals, key: int, is_stamped: bool, work: Workspace) -> View:
+def channel_in_view(channel: int, view: View, condensed: Condensed, lines: Lines) -> tuple[NDArray[Any], int, int]:
+    """The values of one of the lines' channels, for each item, and their range."""
+    values, rest = lines.channels[channel], lines.channel_totals[channel]
+    if not len(condensed.stamps):
+        return values, 0, view.size
+    for item in range(view.size):  # the zeros come last
+        value = values[condensed.origins[item]] if condensed.origins[item] >= 0 else rest
+        view.summary.deviations[item], rest = value, rest - value
+    return view.summary.deviations, 0, view.size
+
+
+@inline
+def _write_out(data: Ranked, column: int, task: Any, work: Workspace, ranks: NDArray[Any]) -> None:
+    entries = data.entries.by_column
+    ranks[: task.size] = data.entries.zero_bins[column]
+    for entry in range(entries.starts[column], entries.starts[column + 1]):
+        place = _place_of(entries.places[entry], task, work)
+        if place >= 0:
+            ranks[place] = entries.values[entry]
+
+
+@inline
+def view_of(
+    data: Ranked,
+    column: int,
+    task: Any,
+    totals: Totals,
+    key: int,
+    is_stamped: bool,
+    work: Workspace,
+    options: Options | None,
+) -> View:
     if not is_sparse(data):
         return View(
             data.ranks[work.rank_lines[column]], work.sample.rows, int64(task.start), int64(task.size), work.summary
         )
     condensed = work.condensed
     size = 0 if is_stamped and condensed.stamps[column] != key else _condense(data, column, task, totals, work)
+    if options is not None and len(options.medians.queue) and size:
+        _write_out(data, column, task, work, condensed.ranks)
+        return View(condensed.ranks, condensed.rows, 0, int64(task.size), work.summary)
     return View(condensed.ranks, condensed.rows, 0, size, condensed.summary)
 
 
 @step
 def write_ranks(data: Ranked, column: int, task: Any, work: Workspace) -> None:
     """Make the first line of the scan's ranks, and of its keys, the ranks of all the node's rows."""
-    ranks, keys, entries = work.scan.ranks[0], work.scan.keys[0], data.entries.by_column
+    ranks, keys = work.scan.ranks[0], work.scan.keys[0]
     if is_sparse(data):
-        ranks[: task.size] = data.entries.zero_bins[column]
-        for entry in range(entries.starts[column], entries.starts[column + 1]):
-            place = _place_of(entries.places[entry], task, work)
-            if place >= 0:
-                ranks[place] = entries.values[entry]
+        _write_out(data, column, task, work, ranks)
     else:
         for first in range(0, task.size, LANES):
             store(
