@@ -83,7 +83,7 @@ def test_every_split_is_a_best_one_and_impurities_are_right(criterion, n_targets
 @pytest.mark.parametrize("criterion", CRITERIA)
 @pytest.mark.parametrize("n_targets", [1, 2])
 @pytest.mark.parametrize(
-    "limits", [{"max_depth": 3}, {"max_leaf_nodes": 7}, {"min_impurity_decrease": 0.02}, {"ccp_alpha": 0.012}]
+    "limits", [{"max_depth": 3}, {"max_leaf_nodes": 7}, {"min_impurity_decrease": 0.008}, {"ccp_alpha": 0.012}]
 )
 def test_predictions_are_those_of_scikit_learn(criterion, n_targets, limits):
     X, y, weights = make_task(criterion, n_targets, 300)

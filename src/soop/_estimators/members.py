@@ -14,8 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from soop._data.passing import take
 from soop._data.targets import Codes
-from soop._estimators.base import Classifier, Estimator, Fitted, Floats, Given, require_one_target
-from soop._estimators.saving import thawed
+from soop._estimators.base import Classifier, Estimator, Fitted, Floats, Given
 from soop._estimators.tree import DecisionTreeClassifier
 from soop._fit.training_set import pick
 from soop._formats.checks import require
@@ -100,6 +99,8 @@ def fit_on_rows(member: Any, X: Any, given: Given, rows: NDArray[Any], weights: 
 
 def codes_of(labels: Any, classes: NDArray[Any]) -> NDArray[np.intp]:
     """The positions among `classes` of a member's labels."""
+    if isinstance(labels, list) and np.ndim(labels[0]):
+        raise ValueError(f"A member must be a model of one target, but one has {len(labels)}. Fit it to just this one.")
     labels = np.asarray(labels).reshape(-1)
     try:
         codes = np.minimum(np.searchsorted(classes, labels), len(classes) - 1)
@@ -121,7 +122,6 @@ def verdicts_of(member: Any, X: Any, classes: NDArray[Any] | None) -> NDArray[An
 
 def spread_over(classes: NDArray[Any], member: Any, probabilities: Any) -> Floats:
     """A member's probabilities with a column for each class, including those that it never saw."""
-    require_one_target(thawed(member), "An ensemble")
     spread = np.zeros((len(probabilities), len(classes)))
     spread[:, codes_of(member.classes_, classes)] = probabilities
     return spread

@@ -1,7 +1,7 @@
 """Ruling out candidate splits, by leaving them no weight on their left.
 
-A monotone column's splits put the lower value on the proper side. Each passes the middle between its two values down
-as a bound, which later splits on any column must respect. So the order holds between whole subtrees.
+A split on a monotone column puts the lower value on the proper side, and passes the middle between its two values down
+as a bound. Later such splits must keep within it, and leaves are clipped to it. So the order holds between subtrees.
 """
 
 from soop._grow.deep.lines import origin_of, summarise_node
@@ -15,9 +15,9 @@ from soop._runtime.compiler import inline, step
 
 @inline
 def _breaks_order(left: float, right: float, column: int, options: Options) -> bool:
-    current = options.current[0]
+    current, direction = options.current[0], options.directions[column]
     is_outside = (min(left, right) < current.lowest) | (max(left, right) > current.highest)
-    return is_outside | ((left - right) * options.directions[column] > 0)
+    return (direction != 0) & (is_outside | ((left - right) * direction > 0))
 
 
 @inline
@@ -58,7 +58,6 @@ def adopt_gains(scan: Scan, first: int, count: int, column: int, weight: int, op
 
 @inline
 def within_bounds(value: float, node: int, options: Options | None) -> float:
-    """The search compares rounded sums, so this is what makes the order exact."""
     if options is not None and len(options.directions):
         return min(max(value, options.bounds[node, 0]), options.bounds[node, 1])
     return value
