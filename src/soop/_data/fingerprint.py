@@ -34,7 +34,7 @@ def _hash_rows(layout: Layout, rows: Rows, in_order: bool, values: NDArray[np.fl
 
 def fingerprint(table: Table | None, targets: NDArray[Any], in_order: bool) -> int:
     """Of the targets and the table. Of a large table, evenly spaced rows count or, if order does not, columns."""
-    own, rows = Table([targets]), np.arange(len(targets), dtype=np.uint32)
+    own, rows = Table(targets.reshape(len(targets), -1)), np.arange(len(targets), dtype=np.uint32)
     buffers, total = (np.empty(_BLOCK), np.empty(_BLOCK, np.int64)), 0
     layout = own.layout[:0] if table is None else table.layout
     spacing = 1 + len(rows) * len(layout) // _MOST_CELLS

@@ -14,7 +14,7 @@ from soop._data.passing import in_fit_order, outline, take
 from soop._estimators.bag_options import CLASS_BOOTSTRAP, choose_bags, count_draws, describe_bags
 from soop._estimators.bagged import TREES_WITHOUT_BAGS, Bagged, range_of
 from soop._estimators.base import Classifier, Fitted, Floats, Given, Regressor
-from soop._estimators.has_base import HasBase
+from soop._estimators.has_base import HasBase, suits_engine
 from soop._estimators.members import (
     ballots_of,
     check_loaded_members,
@@ -87,6 +87,10 @@ class BaggingEnsemble(HasBase, Bagged):
         return router_of(
             self, {} if self.estimator is None else {"estimator": self.estimator}, ("sample_weight", "groups")
         )
+
+    @property
+    def _takes_several_targets(self) -> bool:  # type: ignore[override]
+        return self.estimator is None or suits_engine(self.estimator)
 
     def _tree(self) -> DecisionTree:
         return self._base()

@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 from soop._data.fingerprint import fingerprint
 from soop._data.passing import indexable, outline
 from soop._data.schema import Schema, learn_schema
+from soop._data.several import Several, has_several, read_several
 from soop._data.source import Source, open_table
 from soop._data.table import Rows, Table
 from soop._data.targets import (
@@ -51,6 +52,7 @@ class Given(NamedTuple):
     class_factors: Floats | None
     seed: int
     groups: Codes | None
+    several: Several | None = None  # if so, `targets` is a matrix and `classes` is None
     earlier: "Fitted | None" = None  # what a warm start adds to
     is_same_data: bool = False  # as all of its members had
     routed: dict[str, Any] | None = None  # further arguments for the `fit` of copies of a base estimator
@@ -98,6 +100,15 @@ class Fitted(NamedTuple):
     members: tuple[Any, ...] = ()
     calibration: Calibration | None = None
     notes: dict[str, Any] | None = None  # as `notes.py` describes
+    several: Several | None = None  # if so, `classes` is None
+
+
+def require_one_target(model: Any, function: str) -> None:
+    if isinstance(model, Estimator) and (several := model._fitted.several):
+        raise ValueError(
+            f"{function} needs a model of one target, but this {type(model).__name__} has {len(several.names)}. "
+            "Fit a model to the target in question."
+        )
 
 
 def flatten_lone(columns: Floats) -> Floats:
@@ -118,6 +129,7 @@ class Estimator(BaseEstimator):
     _attribute_names: ClassVar[tuple[str, ...]]  # those that `Fitted.attributes` may hold
     _may_lack_trees = False
     _has_spread = False
+    _takes_several_targets = False
     _how_to_calibrate = "Use a forest or gradient boosting"
     categorical_features: Any
     n_jobs: int | None
@@ -142,6 +154,9 @@ class Estimator(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.target_tags.multi_output = self._takes_several_targets
+        if tags.classifier_tags:
+            tags.classifier_tags.multi_label = self._takes_several_targets
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -155,25 +170,33 @@ class Estimator(BaseEstimator):
     ) -> Given:
         check_parameters(self)
         source = opener(X)
-        classes = factors = None
+        classes = factors = several = None
         targets: NDArray[Any]
         earlier = self._earlier_fit()
-        if earlier and (classes := earlier.classes) is not None:
+        weights = read_weights(sample_weight, "sample_weight", source.n_rows)
+        class_weight = getattr(self, "class_weight", None)
+        if isinstance(class_weight, str) and class_weight == "balanced_subsample":
+            class_weight = None
+        if self._takes_several_targets and has_several(y):
+            several, targets, weights = read_several(
+                y, source.n_rows, isinstance(self, Classifier), weights, class_weight
+            )
+        elif earlier and (classes := earlier.classes) is not None:
             targets = codes_among(classes, y, "y", source.n_rows, "the earlier fit, which warm_start adds to,")
         elif isinstance(self, Classifier):
             classes, targets = read_labels(y, "y", source.n_rows)
         else:
             targets = read_numbers(y, "y", source.n_rows)
-        weights = read_weights(sample_weight, "sample_weight", source.n_rows)
-        class_weight = getattr(self, "class_weight", None)
-        if classes is not None and class_weight not in (None, "balanced_subsample"):
+        if classes is not None and class_weight is not None:
             factors = class_factors(class_weight, classes, cast(Codes, targets), weights)
         seed = earlier.seed if earlier else draw_seed(getattr(self, "random_state", 0))
         weights, groups = weigh_classes(weights, factors, targets), read_groups(groups, source.n_rows)
         if groups is not None and not np.ptp(groups[weighted_rows(source.n_rows, weights)]):
             raise ValueError("groups puts all the rows in one group, so none can be left out. Give two or more.")
+        if earlier and not (several.is_like(earlier.several) if several else earlier.several is None):
+            raise ValueError("warm_start needs the targets of the earlier fit, with the same classes in each.")
         is_same = earlier is not None and MIXED not in earlier.attributes and self._is_training_data(X, y)
-        return Given(source, targets, weights, classes, factors, seed, groups, earlier, is_same)
+        return Given(source, targets, weights, classes, factors, seed, groups, several, earlier, is_same)
 
     def _earlier_fit(self) -> Fitted | None:
         return self._state if getattr(self, "warm_start", False) and self.__sklearn_is_fitted__() else None
@@ -202,7 +225,8 @@ class Estimator(BaseEstimator):
         else:
             schema, table = learn_schema(given.source, self.categorical_features, rows)
         training = select_rows(table, schema.n_codes, rows, given.targets, given.weights, given.n_classes)
-        return schema, training._replace(groups=pick(given.groups, rows))
+        class_counts = given.several.class_counts if given.several else ()
+        return schema, training._replace(groups=pick(given.groups, rows), class_counts=class_counts)
 
     def _progress(self) -> Progress:
         return Progress(type(self).__name__, None if self.verbose is None else bool(self.verbose))
@@ -215,6 +239,11 @@ class Estimator(BaseEstimator):
             attributes["feature_names_in_"] = np.array(fitted.schema.names, object)
         if fitted.classes is not None:
             attributes |= {"classes_": fitted.classes, "n_classes_": len(fitted.classes)}
+        if several := fitted.several:
+            attributes["n_outputs_"] = len(several.names)
+            attributes |= (
+                {"classes_": several.classes, "n_classes_": [*several.class_counts]} if several.classes else {}
+            )
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
         for name, value in (attributes | fitted.attributes).items():
@@ -251,8 +280,12 @@ class Estimator(BaseEstimator):
         fitted = self._fitted
         in_order |= FINGERPRINTS[False] not in fitted.attributes
         table = self._read(X)[1] if fitted.model else None
+        n_rows = table.n_rows if table else outline(indexable(X)).n_rows
         try:
-            targets = read_truth(y, fitted.classes, table.n_rows if table else outline(indexable(X)).n_rows)
+            if fitted.several and has_several(y):
+                targets = read_several(y, n_rows, isinstance(self, Classifier), None, None)[1]
+            else:
+                targets = read_truth(y, fitted.classes, n_rows)
         except ValueError:  # which fit would have raised too
             return False
         known = (fitted.attributes.get(FINGERPRINTS[in_order]), *fitted.attributes.get(MIXED, ()))
@@ -294,6 +327,7 @@ class Estimator(BaseEstimator):
 
     def _calibration_for(self, coverage: float) -> Calibration:
         check_coverage(coverage)
+        require_one_target(self, "An interval or a set")
         if self._fitted.calibration is None:
             raise ValueError(
                 f"This {type(self).__name__} has no out-of-bag or held-out rows to calibrate on. "
@@ -341,17 +375,20 @@ class Classifier(ClassifierMixin, Estimator):
     classes_: NDArray[Any]
 
     def predict_proba(self, X: Any) -> Floats:
-        """Each row's probability of each of `classes_`."""
-        return self._predict(X)
+        """Each row's probability of each of `classes_`. With several targets, a list of such arrays."""
+        several, probabilities = self._fitted.several, self._predict(X)
+        return cast(Floats, several.split(probabilities)) if several else probabilities
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of `predict_proba`."""
         with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
+            found: Any = self.predict_proba(X)
+            return cast(Floats, [*map(np.log, found)]) if self._fitted.several else np.log(found)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's most probable class; in a tie, the first in `classes_`."""
-        return self._labeller()(self.predict_proba(X))
+        several = self._fitted.several
+        return several.verdicts(self._predict(X)) if several else self._labeller()(self.predict_proba(X))
 
     def predict_set(self, X: Any, coverage: float = 0.9) -> NDArray[np.bool_]:
         """For each row and each of `classes_`, whether the class is in the row's set of plausible ones.
@@ -366,6 +403,7 @@ class Classifier(ClassifierMixin, Estimator):
         return self._calibrate(y, self.predict_proba(X))
 
     def _calibrate(self, y: Any, probabilities: Floats) -> Self:
+        require_one_target(self, "calibrate")
         codes = codes_among(self.classes_, y, "y", len(probabilities))
         return self._adopt(self._fitted._replace(calibration=calibrate_sets(codes, probabilities)))
 
@@ -377,8 +415,8 @@ class Classifier(ClassifierMixin, Estimator):
 
 class Regressor(RegressorMixin, Estimator):
     def predict(self, X: Any) -> Floats:
-        """Each row's predicted target."""
-        return self._predict(X)[:, 0]
+        """Each row's predicted target; with several, of shape (rows, targets)."""
+        return self._predict(X) if self._fitted.several else self._predict(X)[:, 0]
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
         """Lower and upper bounds, of shape (rows, 2), around the targets of about the share `coverage` of rows."""
@@ -390,6 +428,7 @@ class Regressor(RegressorMixin, Estimator):
         return self._calibrate(X, y, self._predict(X))
 
     def _calibrate(self, X: Any, y: Any, outputs: Floats) -> Self:
+        require_one_target(self, "calibrate")
         fitted, predictions = self._fitted, outputs.mean(axis=1)
         targets = read_numbers(y, "y", len(predictions))
         calibration = self._calibration_on(fitted, X, targets, predictions, self._spreads(X))

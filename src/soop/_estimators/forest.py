@@ -5,26 +5,38 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
+from soop._data.schema import Schema
 from soop._estimators.bag_options import CLASS_BOOTSTRAP, choose_bags
 from soop._estimators.bagged import TREES_WITHOUT_BAGS, Bagged
-from soop._estimators.base import Classifier, Floats, Regressor
+from soop._estimators.base import Classifier, Floats, Regressor, require_one_target
 from soop._estimators.parameters import (
     MAPPING,
     NONE,
     PARAMETERS,
+    SEQUENCE,
     Parameter,
     check_parameters,
     one_of,
     real,
     with_parameters,
 )
-from soop._estimators.tree import CLASS_CRITERION, DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
+from soop._estimators.tree import (
+    CLASS_CRITERION,
+    CLASS_WEIGHT,
+    NUMBER_CRITERION,
+    DecisionTree,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+)
 from soop._explain import draws
 from soop._fit.pilot import choose_rules
 from soop._fit.training_set import TrainingSet
 from soop._grow.bags import Bagging
 from soop._grow.deep.state import Rules
+from soop._model.structure import paths_to
+from soop._model.trees import NODES
 
 _AUTOMATIC = {
     "n_estimators": PARAMETERS["n_estimators"].or_auto(
@@ -40,7 +52,8 @@ _FOR_CLASSES = _AUTOMATIC | {
     "criterion": CLASS_CRITERION,
     "bootstrap": CLASS_BOOTSTRAP,
     "class_weight": Parameter(
-        PARAMETERS["class_weight"].meaning + " 'balanced_subsample' does so within each tree's rows.",
+        CLASS_WEIGHT.meaning + " 'balanced_subsample' does so within each tree's rows.",
+        SEQUENCE,
         MAPPING,
         one_of("balanced", "balanced_subsample"),
         NONE,
@@ -51,6 +64,7 @@ _FOR_CLASSES = _AUTOMATIC | {
 class Forest(Bagged):
     _member_class: ClassVar[type[DecisionTree]]
     _splitter = "best"
+    _takes_several_targets = True
     max_features: float | str | None
     min_samples_leaf: float | str
 
@@ -74,21 +88,28 @@ class Forest(Bagged):
         own |= {name: value for name, value in chosen.items() if own[name] == "auto"}
         return self._member_class(splitter=self._splitter, **own)
 
-    def _rules(self, tree: DecisionTree, training: TrainingSet, bagging: Bagging) -> Rules:
+    def _rules(self, tree: DecisionTree, schema: Schema, training: TrainingSet, bagging: Bagging) -> Rules:
         if self._earlier_fit():
             check_parameters(tree := self.estimator_)  # its values may come from a file
-            return super()._rules(tree, training, bagging)
+            return super()._rules(tree, schema, training, bagging)
         n_columns = bagging.n_columns
         usual = (
-            math.isqrt(n_columns) if training.n_classes else max(min(n_columns // 3, math.isqrt(100 * n_columns)), 10)
+            math.isqrt(n_columns)
+            if isinstance(self, Classifier)
+            else max(min(n_columns // 3, math.isqrt(100 * n_columns)), 10)
         )
-        rules = super()._rules(self._tree(usual), training, bagging)
+        rules = super()._rules(self._tree(usual), schema, training, bagging)
         tunes_columns, tunes_leaves = self.max_features == "auto", self.min_samples_leaf == "auto"
         if self.n_estimators != "auto" or not (tunes_columns or tunes_leaves):
             return rules
         if self.bootstrap == "balanced" or rules.balance_classes:
             training = training.balanced()
         return choose_rules(training, bagging, rules, tunes_columns, tunes_leaves, self.n_jobs)
+
+    def decision_path(self, X: Any) -> tuple[Any, NDArray[np.int64]]:
+        """A sparse matrix with a 1 for each node that a row passes through, and where each tree's columns start."""
+        model, table = self._read(X)
+        return paths_to(model.trees, model.leaves(table, self.n_jobs)), model.trees.starts[:, NODES].copy()
 
     @property
     def estimator_(self) -> DecisionTree:
@@ -105,6 +126,7 @@ class ForestRegressor(Forest, Regressor):
 
         With out-of-bag results, the levels are adjusted so that each has about its share of new targets below it.
         """
+        require_one_target(self, "predict_quantiles")
         wanted = list(quantiles) if np.iterable(quantiles) else [quantiles]
         if not wanted or not all(map(real("[0, 1]").admits, wanted)):
             raise ValueError(f"quantiles must be floats in [0, 1], such as [0.05, 0.5, 0.95], not {quantiles!r}.")
@@ -137,6 +159,8 @@ class RandomForestClassifier(Forest, Classifier):
         oob_score: bool | str | Callable[..., float] = "auto",
         voting: str = "soft",
         class_weight: Any = None,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -146,7 +170,7 @@ class RandomForestClassifier(Forest, Classifier):
         self._keep_arguments(locals())
 
 
-@with_parameters(**_AUTOMATIC)
+@with_parameters(**_AUTOMATIC, criterion=NUMBER_CRITERION)
 class RandomForestRegressor(ForestRegressor):
     """The mean of regression trees, each grown on a bootstrap sample with random columns at each node."""
 
@@ -165,6 +189,8 @@ class RandomForestRegressor(ForestRegressor):
         bootstrap: bool = True,
         max_samples: float | None = None,
         oob_score: bool | str | Callable[..., float] = "auto",
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -198,6 +224,8 @@ class ExtraTreesClassifier(Forest, Classifier):
         oob_score: bool | str | Callable[..., float] = "auto",
         voting: str = "soft",
         class_weight: Any = None,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -207,7 +235,7 @@ class ExtraTreesClassifier(Forest, Classifier):
         self._keep_arguments(locals())
 
 
-@with_parameters(**_AUTOMATIC)
+@with_parameters(**_AUTOMATIC, criterion=NUMBER_CRITERION)
 class ExtraTreesRegressor(ForestRegressor):
     """The mean of regression trees, whose nodes take the best of one random cut in each of some columns."""
 
@@ -228,6 +256,8 @@ class ExtraTreesRegressor(ForestRegressor):
         bootstrap: bool = False,
         max_samples: float | None = None,
         oob_score: bool | str | Callable[..., float] = "auto",
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,

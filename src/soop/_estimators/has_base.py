@@ -12,6 +12,11 @@ from soop._estimators.parameters import check_parameters
 from soop._estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 
+def suits_engine(base: Any) -> bool:
+    """Each member would work out a `class_weight` for itself."""
+    return type(base) in (DecisionTreeClassifier, DecisionTreeRegressor) and getattr(base, "class_weight", None) is None
+
+
 class HasBase(Estimator):
     _default_depth: int | None = None
     _may_lack_trees = True
@@ -35,9 +40,8 @@ class HasBase(Estimator):
         if self.estimator is not None:
             check_kind(self.estimator, "The estimator", self)
         base = self._base()
-        if is_tree := type(base) in (DecisionTreeClassifier, DecisionTreeRegressor):
+        if runs := suits_engine(base):
             check_parameters(base)
-        runs = is_tree and getattr(base, "class_weight", None) is None  # which each member would work out for itself
         if (earlier := self._earlier_fit()) and runs != (earlier.model is not None):
             raise ValueError("warm_start cannot mix soop's trees with other members. Set estimator back as it was.")
         return runs

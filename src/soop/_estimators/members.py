@@ -108,6 +108,8 @@ def fit_on_rows(member: Any, X: Any, given: Given, rows: NDArray[Any], weights: 
 
 def codes_of(labels: Any, classes: NDArray[Any]) -> NDArray[np.intp]:
     """The positions among `classes` of a member's labels."""
+    if isinstance(labels, list) and np.ndim(labels[0]):
+        raise ValueError(f"A member must be a model of one target, but one has {len(labels)}. Fit it to just this one.")
     labels = np.asarray(labels).reshape(-1)
     try:
         codes = np.minimum(np.searchsorted(classes, labels), len(classes) - 1)
