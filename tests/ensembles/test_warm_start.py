@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.base import clone, is_classifier
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import soop
+from soop._data.sparse import SparseTable
 from tests.reference.tables import make_table
 
 
@@ -213,3 +215,13 @@ def test_adaboost_that_made_no_mistake_has_ended():
     X = np.arange(20.0)[:, None]
     warm = sized(soop.AdaBoostClassifier(), 3).fit(X, X[:, 0] > 5)
     assert len(warm.set_params(n_estimators=6).fit(X, X[:, 0] > 5).estimators_) == 1
+
+
+@pytest.mark.parametrize("model", [FORESTS[0], ADABOOSTS[0], BOOSTERS[0]])
+def test_a_sparse_table_and_other_threads_change_nothing(model, monkeypatch):
+    monkeypatch.setattr(SparseTable, "is_mostly_zeros", True)
+    X, y, _ = make_table(300, 6, 3)
+    X[X < 0.5] = 0
+    warm = sized(model, 3).set_params(n_jobs=1).fit(X, y)
+    warm.set_params(n_estimators=6, n_jobs=2).fit(sparse.csr_array(X), y)
+    assert_allclose(warm.predict_proba(X), sized(model, 6).fit(X, y).predict_proba(X), rtol=1e-12)

@@ -77,7 +77,7 @@ def _allow_partners(interactions: Interactions, node: int, member: Member, allow
     _mark_branch(node, member, False)
 
 
-@step
+@inline
 def allow_columns(rules: Rules, key: int, node: int, member: Member, allowed: NDArray[np.bool_]) -> None:
     """Of the columns that may join a node's branch, draw the share that `max_features` is of all, rounded up."""
     is_limited, n_columns = rules.interactions.most_columns + len(rules.interactions.columns) > 0, len(allowed)

@@ -47,7 +47,7 @@ def _difference(whole: Sums, part: Sums) -> Sums:
 
 @inline
 def newton_step(gradient: float, hessian: float, terms: Terms, leaf: Any) -> float:
-    pull = min(max(gradient, -terms.l1), terms.l1) - gradient
+    pull = min(max(gradient, -terms.l1), terms.l1) - gradient if terms.l1 > 0 else -gradient
     return min(max(pull / (hessian + terms.l2), leaf.lowest), leaf.highest)
 
 
