@@ -1,6 +1,7 @@
 """Ensemble learning for tables, as they are."""
 
 import importlib
+import re
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
         RandomForestRegressor,
     )
     from soop._estimators.loading import load
+    from soop._estimators.ranker import GradientBoostingRanker
     from soop._estimators.stacking import StackingClassifier, StackingRegressor
     from soop._estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
     from soop._estimators.voting import VotingClassifier, VotingRegressor
@@ -40,6 +42,7 @@ __all__ = [
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
     "GradientBoostingClassifier",
+    "GradientBoostingRanker",
     "GradientBoostingRegressor",
     "ModelFileError",
     "RandomForestClassifier",
@@ -74,6 +77,7 @@ _MODULES = {
         "RandomForestRegressor",
     ],
     "_estimators.loading": ["load"],
+    "_estimators.ranker": ["GradientBoostingRanker"],
     "_estimators.stacking": ["StackingClassifier", "StackingRegressor"],
     "_estimators.tree": ["DecisionTreeClassifier", "DecisionTreeRegressor"],
     "_estimators.voting": ["VotingClassifier", "VotingRegressor"],
@@ -97,7 +101,8 @@ if not TYPE_CHECKING:  # or a type checker would accept any name
             if name in names:
                 globals()[name] = getattr(importlib.import_module(f"soop.{module}"), name)
                 return globals()[name]
-        raise AttributeError(f"module 'soop' has no attribute {name!r}")
+        ours = re.sub("^(HistGradientBoosting|LGBM|XGB|CatBoost)", "GradientBoosting", name)
+        raise AttributeError(f"module 'soop' has no attribute {name!r}" + f". Use soop.{ours}." * (ours in __all__))
 
 
 def __dir__() -> list[str]:

@@ -25,7 +25,7 @@ from soop._model.model import Model
 from soop._model.trees import join_trees, scale_leaves
 
 _SAVED_FUNCTION = one_of("custom")._replace(description="'custom' as loaded from a file")
-_AUTOMATIC = {
+AUTOMATIC = {
     name: PARAMETERS[name].or_auto("goes by the table's shape; see `n_estimators`.") for name in Settings._fields
 } | {
     "n_estimators": PARAMETERS["n_estimators"].or_auto(
@@ -79,20 +79,24 @@ class GradientBoosting(CallbackSupportMixin, TakesGroups):
         Each function in `callbacks` is called after every round, with its `number`, `train_loss`, `validation_loss`,
         `train_score` and `validation_score` as attributes of one object. A true result stops the fit.
         """
+        given = self._read_given(X, y, sample_weight, groups=groups)
+        fit = BoostingFit(self, given, init_score, Validation(X_val, y_val, sample_weight_val, init_score_val))
+        return self._boost(fit, callbacks, X, y, sample_weight=sample_weight)
+
+    def _boost(self, fit: BoostingFit, callbacks: Any, X: Any, y: Any, **metadata: Any) -> Self:
+        """The data is for the hooks of scikit-learn's callbacks."""
+        watcher = watcher_of(callbacks)
+        if self._earlier_fit() and not self._count_to_add(self.n_estimators_):
+            return self
         with self._progress() as progress:
-            given = self._read_given(X, y, sample_weight, groups=groups)
-            watcher = watcher_of(callbacks)
-            if given.earlier and not self._count_to_add(self.n_estimators_):
-                return self
-            fit = BoostingFit(self, given, init_score, Validation(X_val, y_val, sample_weight_val, init_score_val))
             run = functools.partial(fit.run, progress)
             # scikit-learn keeps its tasks on the estimator, which concurrent fits would share.
             has_hooks = hasattr(self, "_skl_callbacks")
-            return self._adopt(self._run_as_task(run, watcher, X, y, sample_weight) if has_hooks else run(watcher))
+            return self._adopt(self._run_as_task(run, watcher, X, y, metadata) if has_hooks else run(watcher))
 
     @with_callbacks
-    def _run_as_task(self, run: Any, watcher: Watcher | None, X: Any, y: Any, sample_weight: Any) -> Fitted:
-        metadata = {} if sample_weight is None else {"sample_weight": sample_weight}
+    def _run_as_task(self, run: Any, watcher: Watcher | None, X: Any, y: Any, metadata: dict[str, Any]) -> Fitted:
+        metadata = {name: value for name, value in metadata.items() if value is not None}
         return fit_as_task(self, run, watcher, X=X, y=y, metadata=metadata)
 
     def _check_loaded(self, fitted: Fitted) -> None:
@@ -138,7 +142,7 @@ class GradientBoosting(CallbackSupportMixin, TakesGroups):
 
 
 @with_parameters(
-    loss=PARAMETERS["loss"].narrowed(one_of("log_loss", "exponential"), CALLABLE, _SAVED_FUNCTION), **_AUTOMATIC
+    loss=PARAMETERS["loss"].narrowed(one_of("log_loss", "exponential"), CALLABLE, _SAVED_FUNCTION), **AUTOMATIC
 )
 class GradientBoostingClassifier(GradientBoosting, Classifier):
     """A sum of small trees, each a Newton step on the loss. More than two classes take a tree each in a round."""
@@ -213,7 +217,7 @@ class GradientBoostingClassifier(GradientBoosting, Classifier):
 _REGRESSION_LOSSES = one_of("squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie")
 
 
-@with_parameters(loss=PARAMETERS["loss"].narrowed(_REGRESSION_LOSSES, CALLABLE, _SAVED_FUNCTION), **_AUTOMATIC)
+@with_parameters(loss=PARAMETERS["loss"].narrowed(_REGRESSION_LOSSES, CALLABLE, _SAVED_FUNCTION), **AUTOMATIC)
 class GradientBoostingRegressor(GradientBoosting, Regressor):
     """A sum of small trees, each fitted to the residuals of those before it."""
 

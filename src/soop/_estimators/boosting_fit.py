@@ -1,10 +1,12 @@
 """Fitting a gradient-boosting estimator: its settings, its validation rows, and what the fit leaves behind."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from soop._data.fingerprint import fingerprint
 from soop._data.schema import Schema
@@ -21,11 +23,12 @@ from soop._fit.boosting import Boosted, Boosting, Schedule
 from soop._fit.curves import Round
 from soop._fit.progress import Progress
 from soop._fit.recipe import FEWEST_ROWS_TO_TUNE, Recipe, Settings, plain_recipe, tuned_recipe
-from soop._fit.stopping import Stopping, hold_out
+from soop._fit.stopping import Stopping, validation_folds
 from soop._fit.training_set import TrainingSet, pick, select_rows, weighted_rows
 from soop._fit.tuning import fit_beside, fit_committee_further, fit_on_all_rows
-from soop._fit.units import find_units
+from soop._fit.units import FEWEST_SPARE_ROWS, find_spare
 from soop._grow.shallow.state import Rules
+from soop._loss.formulas import HUBER, QUANTILE
 from soop._loss.losses import Loss
 from soop._model.model import Model
 
@@ -54,7 +57,9 @@ class BoostingFit:
         self._initial = read_initial(init_score, "init_score", given.source.n_rows, self._loss.n_outputs)
         n_rows, n_columns = len(given.rows), given.n_columns
         is_asked_for = estimator.n_iter_no_change is not None or extra.X is not None
-        may_tune = estimator.n_estimators == "auto" and (n_rows >= FEWEST_ROWS_TO_TUNE or extra.X is not None)
+        self._groups = pick(given.groups, given.rows)
+        self._labels = given.targets[given.rows] if given.n_classes else None
+        may_tune = estimator.n_estimators == "auto" and (extra.X is not None or self._can_spare_rows())
         self._stops = is_asked_for or may_tune if estimator.early_stopping == "auto" else bool(estimator.early_stopping)
         self._tunes = may_tune and self._stops
         recipe = (
@@ -72,6 +77,14 @@ class BoostingFit:
                 "early_stopping='oob', or set warm_start=False."
             )
         self._recipe = self._overrule(recipe)
+
+    @functools.cached_property
+    def _is_spare(self) -> NDArray[np.bool_]:
+        rows = self._given.rows
+        return find_spare(len(rows), self._groups, self._labels, pick(self._given.weights, rows))
+
+    def _can_spare_rows(self) -> bool:
+        return bool(len(self._given.rows) >= FEWEST_ROWS_TO_TUNE and self._is_spare.sum() >= FEWEST_SPARE_ROWS)
 
     def _check_stopping(self, has_initial: bool) -> None:
         estimator, extra = self._estimator, self._extra
@@ -102,7 +115,8 @@ class BoostingFit:
             patience = math.ceil(np.clip(2.5 / self._recipe.candidates[0].learning_rate, 10, 250))
             # Where the target is all but certain, the loss would fall by some share for ever.
             floor = 0.05 / len(self._given.rows) if self._given.n_classes else 1e-6
-            stopping = Stopping(patience, _TUNED_TOLERANCE, floor)
+            # A robust loss leaves outliers unfitted, and one of them can make up nearly all of it.
+            stopping = Stopping(patience, _TUNED_TOLERANCE, floor, self._loss.formula in (QUANTILE, HUBER))
         if estimator.tol != "auto":
             stopping = Stopping(stopping.patience, float(estimator.tol))
         return stopping._replace(patience=int(estimator.n_iter_no_change or stopping.patience)) if self._stops else None
@@ -110,8 +124,8 @@ class BoostingFit:
     def _read_rows(self, holds_rows_out: bool) -> tuple[Schema, TrainingSet, TrainingSet | None]:
         given, rows, validation = self._given, self._given.rows, None
         if holds_rows_out:
-            units = find_units(len(rows), pick(given.groups, rows), given.targets[rows] if given.n_classes else None)
-            is_held = hold_out(units, self._recipe.folds.share, given.seed)
+            share = self._recipe.folds.share
+            is_held = validation_folds(self._is_spare, self._groups, self._labels, 1, share, given.seed) == 0
             rows, held = rows[~is_held], rows[is_held]
         schema, training = self._estimator._training_set(given, rows)
         self._loss.check(training.targets, "y")
@@ -143,7 +157,8 @@ class BoostingFit:
         min_leaf_rows, max_depth = count_of(settings.min_samples_leaf, n_rows), int(estimator.max_depth or n_rows)
         # A few very heavy rows must not make all the others too light to split.
         usual_weight = 1.0 if training.weights is None else min(1.0, float(np.median(training.weights)))
-        l2_unit = usual_weight * self._loss.usual_hessian(training.targets)
+        is_from_recipe = estimator.l2_regularization == "auto" and not self._earlier
+        l2_unit = usual_weight * self._loss.usual_hessian(training.targets) if is_from_recipe else 1
         most_leaves = min(settings.max_leaf_nodes or n_rows, max(1, n_rows // min_leaf_rows), 1 << min(max_depth, 40))
         return Rules(
             max_leaves=int(most_leaves),
@@ -152,8 +167,7 @@ class BoostingFit:
             min_leaf_rows=min(min_leaf_rows, n_rows),
             min_leaf_hessian=self._loss.min_leaf_hessian * usual_weight,
             min_gain=float(estimator.min_split_gain),
-            l2=float(settings.l2_regularization)
-            * (l2_unit if estimator.l2_regularization == "auto" and not self._earlier else 1),
+            l2=float(settings.l2_regularization) * l2_unit,
             subsample=float(estimator.subsample),
             learning_rate=float(settings.learning_rate),
             max_value=self._loss.max_leaf_value,
@@ -183,9 +197,9 @@ class BoostingFit:
             training, self._loss, int(recipe.candidates[0].max_bins), given.seed, estimator.n_jobs, self._earlier
         )
         if self._n_members > 1:
-            boosted = fit_committee_further(boosting, candidates[0], schedule, self._n_members)
+            boosted = fit_committee_further(boosting, candidates[0], schedule, self._n_members, self._is_spare)
         elif is_in_folds:
-            boosted = fit_on_all_rows(boosting, candidates, schedule, recipe.folds)
+            boosted = fit_on_all_rows(boosting, candidates, schedule, recipe.folds, self._is_spare)
         else:
             boosted = fit_beside(boosting, candidates, schedule, validation)
         attributes = self._describe_settings(boosted) | self._describe_curves(boosted)

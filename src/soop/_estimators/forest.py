@@ -32,7 +32,7 @@ _AUTOMATIC = {
     ),
     "max_features": PARAMETERS["max_features"].or_auto(
         "is chosen by pilot forests. Given `n_estimators`, it is the square root of the columns for classes, and for "
-        "numbers a third of them, but at least 10."
+        "numbers a third of them, from 10 up to ten times that root."
     ),
     "min_samples_leaf": PARAMETERS["min_samples_leaf"].or_auto("is chosen by pilot forests; given `n_estimators`, 1."),
 }
@@ -79,14 +79,16 @@ class Forest(Bagged):
             check_parameters(tree := self.estimator_)  # its values may come from a file
             return super()._rules(tree, training, bagging)
         n_columns = bagging.n_columns
-        usual = math.isqrt(n_columns) if training.n_classes else max(n_columns // 3, 10)
+        usual = (
+            math.isqrt(n_columns) if training.n_classes else max(min(n_columns // 3, math.isqrt(100 * n_columns)), 10)
+        )
         rules = super()._rules(self._tree(usual), training, bagging)
         tunes_columns, tunes_leaves = self.max_features == "auto", self.min_samples_leaf == "auto"
         if self.n_estimators != "auto" or not (tunes_columns or tunes_leaves):
             return rules
         if self.bootstrap == "balanced" or rules.balance_classes:
             training = training.balanced()
-        return choose_rules(training, rules, tunes_columns, tunes_leaves, bagging.seed, self.n_jobs)
+        return choose_rules(training, bagging, rules, tunes_columns, tunes_leaves, self.n_jobs)
 
     @property
     def estimator_(self) -> DecisionTree:

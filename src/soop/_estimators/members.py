@@ -76,7 +76,8 @@ def fit_member(
 ) -> Any:
     """Fit a member to the user's own labels or, if it refuses them, to their numbers."""
     parameters: dict[str, Any] = {} if weights is None else {"sample_weight": weights}
-    if groups is not None and has_fit_parameter(member, "groups"):
+    # A lone group cannot be held out, so its rows then count singly.
+    if groups is not None and np.ptp(groups) and has_fit_parameter(member, "groups"):
         parameters["groups"] = groups
     parameters.update(routed or {})
     # The weights that an ensemble makes are for all of a member's parts, which need not request them.

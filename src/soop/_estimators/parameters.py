@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from soop._estimators.equivalents import naming_equivalents
 from soop._grow.bags import MOST_DRAWS_A_ROW
 
 Class = TypeVar("Class", bound=type)
@@ -97,8 +98,9 @@ PARAMETERS = {
     ),
     "criterion": Parameter("The impurity that splits reduce.", one_of("squared_error", "friedman_mse")),
     "cv": Parameter(
-        "The folds that members without out-of-bag predictions are refitted on: a number (None means 5), a splitter "
-        "or a list of splits. A splitter or a list applies to every member. 'prefit' takes the members as fitted.",
+        "The folds that members without out-of-bag predictions are refitted on: a number (None means 5, or as "
+        "many as there are groups if fewer), a splitter or a list of splits. A splitter or a list applies to every "
+        "member. 'prefit' takes the members as fitted.",
         integer(2),
         Form("a splitter", lambda value: hasattr(value, "get_n_splits")),
         SEQUENCE,
@@ -185,6 +187,7 @@ PARAMETERS = {
         NONZERO,
         NONE,
     ),
+    "ndcg_at": Parameter("How many of the first rows of each query count towards NDCG.", integer(1)),
     "oob_score": Parameter(
         "Whether to score each row by the members that left it out: by accuracy, R², or a function of the true and "
         "predicted targets. 'auto' does if rows are left out.",
@@ -270,6 +273,7 @@ def with_parameters(**own: Parameter) -> Callable[[Class], Class]:
     def decorate(estimator: Any) -> Any:
         arguments = inspect.signature(estimator).parameters
         estimator._parameters = {name: own.get(name) or PARAMETERS[name] for name in arguments}
+        estimator.__init__, estimator.fit = map(naming_equivalents, (estimator.__init__, estimator.fit))
         ESTIMATORS[estimator.__name__] = estimator
         lines = [inspect.cleandoc(estimator.__doc__ or ""), "", "Parameters", "----------"]
         for name, parameter in estimator._parameters.items():

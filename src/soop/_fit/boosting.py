@@ -15,8 +15,8 @@ from soop._fit.curves import Curves, Metric, Round
 from soop._fit.stopping import Patience, Stopping
 from soop._fit.training_set import TrainingSet, unit_of
 from soop._grow.shallow.state import Habits, Rules, bin_table, own_copy
-from soop._loss.custom import Custom
-from soop._loss.losses import Loss
+from soop._loss.formulas import GIVEN
+from soop._loss.losses import DivergedError, Loss
 from soop._model.links import apply_link
 from soop._model.model import Model
 from soop._model.trees import Trees, count_trees, join_trees, room_for_trees, scale_leaves, slice_trees, take_trees
@@ -131,7 +131,7 @@ class Boosting:
 
     def _resume(self, earlier: Earlier) -> None:
         ground, units, model, n_members = self._ground, self._units, earlier.model, earlier.n_members
-        if not isinstance(ground.loss, Custom):
+        if ground.loss.formula != GIVEN:
             outcomes = ground.training.outcomes
             self._loss_of_constant = outcomes.mean(ground.loss.of_rows(outcomes, outcomes.scores(ground.start)))
         start, boosters = (model.offset - units.score_shift) / units.score, []
@@ -199,7 +199,7 @@ class Boosting:
         n_kept = patience.best_round if patience else crew.n_rounds
         if curves.has_diverged(n_kept, self._loss_of_constant) or not np.isfinite(crew.scores).all():
             remedy = "Lower it, or raise subsample." if rules.subsample < 1 else "Lower it."
-            raise ValueError(f"Boosting diverged at learning_rate={rules.learning_rate:g}. {remedy}")
+            raise DivergedError(f"Boosting diverged at learning_rate={rules.learning_rate:g}. {remedy}")
         n_trees = n_kept * n_members * ground.loss.n_outputs
         trees = join_trees([slice_trees(grown, 0, n_trees)]) if patience else grown
         model, least = self._assemble(trees, n_members), patience.least_loss if patience else np.nan

@@ -9,6 +9,7 @@ import numpy as np
 
 from soop._estimators.base import Floats
 from soop._estimators.panel import Panel
+from soop._estimators.ranker import GradientBoostingRanker
 from soop._estimators.saving import thawed
 from soop._estimators.voting import Voting
 from soop._workflow.columns import ColumnSummary, reading_schema
@@ -70,13 +71,28 @@ def _count_trees(model: Any) -> int:
     return 0 if fitted is None else fitted.model.n_trees if fitted.model else sum(map(_count_trees, fitted.members))
 
 
+def parts_of(model: Any) -> list[tuple[str, Any]]:
+    """The members of a vote or a stack by name, or else the model itself."""
+    if not isinstance(model, Panel):
+        return [("", model)]
+    return list(zip(model._fitted.attributes["_names"], map(thawed, model.estimators_), strict=True))
+
+
+def chosen_settings(model: Any) -> dict[str, Any]:
+    """What each "auto" came to in the fit."""
+    automatic = [name for name, value in model.get_params(deep=False).items() if str(value) == "auto"]
+    return {
+        name: getattr(model, f"{name}_") for name in automatic if name != "oob_score" and hasattr(model, f"{name}_")
+    }
+
+
 def _members(model: Any) -> dict[str, float | None]:
     names = model._fitted.attributes.get("_names", [])
     says = (model._says() / model._says().sum()).tolist() if isinstance(model, Voting) else [None] * len(names)
     return dict(zip(names, says, strict=True))
 
 
-def _gains(model: Any) -> Floats:
+def gains_of(model: Any) -> Floats:
     """Raises AttributeError if some member has none."""
     if not isinstance(model, Panel):
         return model.feature_importances_
@@ -84,7 +100,7 @@ def _gains(model: Any) -> Floats:
     for member, say in zip(map(thawed, model.estimators_), _members(model).values(), strict=True):
         own = member._fitted.schema.names
         places = [schema.names.index(name) for name in own] if own and schema.names else slice(None)
-        gains[places] += (1 / len(model.estimators_) if say is None else say) * _gains(member)
+        gains[places] += (1 / len(model.estimators_) if say is None else say) * gains_of(member)
     return gains
 
 
@@ -115,7 +131,7 @@ def _without_notes(model: Any) -> dict[str, Any]:
     schema = reading_schema(model)
     names, importances = column_names(schema), {}
     with contextlib.suppress(AttributeError):
-        importances = dict(sorted(zip(names, _gains(model).tolist(), strict=True), key=lambda pair: -pair[1]))
+        importances = dict(sorted(zip(names, gains_of(model).tolist(), strict=True), key=lambda pair: -pair[1]))
     columns = [
         ColumnSummary(name, column.kind, np.nan, len(column.levels), tuple(map(str, column.levels[:3])))
         for name, column in zip(names, schema.columns, strict=True)
@@ -126,9 +142,10 @@ def _without_notes(model: Any) -> dict[str, Any]:
 def describe(model: Any) -> Description:
     """A fitted model's kind, columns and settings and, if `fit_best` made it, its scores and their source."""
     fitted = fitted_state(model, "describe")
+    task = "regression" if fitted.classes is None else "classification"
     return Description(
         model=type(model).__name__,
-        task="regression" if fitted.classes is None else "classification",
+        task="ranking" if isinstance(model, GradientBoostingRanker) else task,
         classes=None if fitted.classes is None else fitted.classes.tolist(),
         n_trees=_count_trees(model),
         members=_members(model),
