@@ -157,7 +157,8 @@ class BoostingFit:
         min_leaf_rows, max_depth = count_of(settings.min_samples_leaf, n_rows), int(estimator.max_depth or n_rows)
         # A few very heavy rows must not make all the others too light to split.
         usual_weight = 1.0 if training.weights is None else min(1.0, float(np.median(training.weights)))
-        l2_unit = usual_weight * self._loss.usual_hessian(training.targets)
+        is_from_recipe = estimator.l2_regularization == "auto" and not self._earlier
+        l2_unit = usual_weight * self._loss.usual_hessian(training.targets) if is_from_recipe else 1
         most_leaves = min(settings.max_leaf_nodes or n_rows, max(1, n_rows // min_leaf_rows), 1 << min(max_depth, 40))
         return Rules(
             max_leaves=int(most_leaves),
@@ -166,8 +167,7 @@ class BoostingFit:
             min_leaf_rows=min(min_leaf_rows, n_rows),
             min_leaf_hessian=self._loss.min_leaf_hessian * usual_weight,
             min_gain=float(estimator.min_split_gain),
-            l2=float(settings.l2_regularization)
-            * (l2_unit if estimator.l2_regularization == "auto" and not self._earlier else 1),
+            l2=float(settings.l2_regularization) * l2_unit,
             subsample=float(estimator.subsample),
             learning_rate=float(settings.learning_rate),
             max_value=self._loss.max_leaf_value,

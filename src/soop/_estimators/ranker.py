@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
+from sklearn.utils.metadata_routing import UNUSED
+
 from soop._data.targets import read_numbers, read_weights
 from soop._estimators.base import Floats, flatten_lone
 from soop._estimators.boosting import AUTOMATIC, GradientBoosting
@@ -34,7 +36,7 @@ class GradientBoostingRanker(GradientBoosting):
 
     ndcg_at: int
     loss, scoring = "ndcg", None  # fixed, so not parameters
-    __metadata_request__fit: ClassVar = {"qid": True}
+    __metadata_request__fit: ClassVar = {"qid": True, "groups": UNUSED}
     __metadata_request__score: ClassVar = {"qid": True}
 
     def __init__(
@@ -63,6 +65,7 @@ class GradientBoostingRanker(GradientBoosting):
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool | int | None = None,
+        warm_start: bool = False,
     ) -> None:
         self._keep_arguments(locals())
 
@@ -84,16 +87,17 @@ class GradientBoostingRanker(GradientBoosting):
         qid_val: Any = None,
         sample_weight_val: Any = None,
         init_score_val: Any = None,
+        callbacks: Any = None,
     ) -> Self:
         """Boost on a table, each row's relevance from 0 up, and in `qid` the id of its query, in any order of rows.
 
         Given `X_val`, `y_val` and `qid_val`, it stops early by the NDCG of those queries, which it never trains on.
+        `callbacks` are as for the other boosters, with the negated NDCG as the loss.
         """
-        with self._progress() as progress:
-            given = self._read_given(X, y, sample_weight)
-            given = given._replace(groups=read_queries(qid, "qid", given.source.n_rows))
-            validation = Validation(X_val, y_val, sample_weight_val, init_score_val)
-            return self._adopt(RankerFit(self, given, init_score, validation, qid_val).run(progress))
+        given = self._read_given(X, y, sample_weight)
+        given = given._replace(groups=read_queries(qid, "qid", given.source.n_rows))
+        fit = RankerFit(self, given, init_score, Validation(X_val, y_val, sample_weight_val, init_score_val), qid_val)
+        return self._boost(fit, callbacks, X, y, sample_weight=sample_weight, qid=qid)
 
     def predict(self, X: Any, init_score: Any = None) -> Floats:
         """Each row's score. Within a query, higher scores come first; between queries they mean nothing."""

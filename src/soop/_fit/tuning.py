@@ -70,7 +70,8 @@ def fit_committee_further(
     boosting: Boosting, rules: Rules, schedule: Schedule, n_members: int, is_spare: NDArray[np.bool_]
 ) -> Boosted:
     """Each earlier booster goes on without a fold. On the same rows, that is the fold that it had."""
-    folds = validation_folds(is_spare, boosting.training.groups, boosting.training.labels, n_members, 0, boosting.seed)
-    if folds.max() + 1 < n_members:
-        raise ValueError(f"This model was fitted in {n_members} folds, so warm_start needs as many rows or groups.")
-    return boosting.in_folds(rules, schedule, folds)
+    training = boosting.training
+    dealt = validation_folds(is_spare, training.groups, training.labels, n_members, 0.0, boosting.seed)
+    if dealt.max() + 1 < n_members:
+        raise ValueError(f"This model was fitted in {n_members} folds, and these rows cannot fill as many. Give more.")
+    return boosting.in_folds(rules, schedule, dealt)
