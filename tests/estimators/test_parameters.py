@@ -9,7 +9,8 @@ import soop
 OUT_OF_RANGE = {
     "bootstrap": [1, "yes"],
     "class_weight": ["even", [1, 2]],
-    "criterion": ["absolute_error"],
+    "ccp_alpha": [-0.1],
+    "criterion": ["huber"],
     "l2_regularization": [-1, np.inf],
     "learning_rate": [0, "0.1"],
     "loss": ["hinge"],

@@ -56,8 +56,7 @@ def _named_columns(y: Any) -> list[tuple[Any, Any]]:
 def _weigh_classes(class_weight: Any, labels: Sequence[tuple[NDArray[Any], Codes]], weights: Floats | None) -> Floats:
     """A row's factors for its labels are multiplied."""
     wanted = [class_weight] * len(labels) if isinstance(class_weight, str) else list(class_weight)
-    are_dicts = isinstance(class_weight, str) or all(isinstance(each, Mapping) for each in wanted)
-    if len(wanted) != len(labels) or not are_dicts:
+    if len(wanted) != len(labels) or isinstance(class_weight, Mapping):
         raise ValueError(
             f"y has {len(labels)} columns, so class_weight must be a list of as many dicts, or 'balanced'."
         )

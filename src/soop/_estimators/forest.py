@@ -11,7 +11,7 @@ from soop._data.schema import Schema
 from soop._estimators.bag_options import CLASS_BOOTSTRAP, choose_bags
 from soop._estimators.bagged import TREES_WITHOUT_BAGS, Bagged
 from soop._estimators.base import Classifier, Floats, Regressor, require_one_target
-from soop._estimators.parameters import MAPPING, NONE, PARAMETERS, SEQUENCE, Parameter, one_of, real, with_parameters
+from soop._estimators.parameters import DICTS, MAPPING, NONE, PARAMETERS, Parameter, one_of, real, with_parameters
 from soop._estimators.tree import (
     CLASS_CRITERION,
     CLASS_WEIGHT,
@@ -43,7 +43,7 @@ _FOR_CLASSES = _AUTOMATIC | {
     "bootstrap": CLASS_BOOTSTRAP,
     "class_weight": Parameter(
         CLASS_WEIGHT.meaning + " 'balanced_subsample' does so within each tree's rows.",
-        SEQUENCE,
+        DICTS,
         MAPPING,
         one_of("balanced", "balanced_subsample"),
         NONE,

@@ -97,11 +97,16 @@ def fit_on_rows(member: Any, X: Any, given: Given, rows: NDArray[Any], weights: 
         return (DecisionTreeClassifier() if isinstance(member, Estimator) else DummyClassifier()).fit(X, targets)
 
 
-def codes_of(labels: Any, classes: NDArray[Any]) -> NDArray[np.intp]:
-    """The positions among `classes` of a member's labels."""
+def as_labels(labels: Any) -> NDArray[Any]:
+    """A member's classes or predictions."""
     if isinstance(labels, list) and np.ndim(labels[0]):
         raise ValueError(f"A member must be a model of one target, but one has {len(labels)}. Fit it to just this one.")
-    labels = np.asarray(labels).reshape(-1)
+    return np.asarray(labels).reshape(-1)
+
+
+def codes_of(labels: Any, classes: NDArray[Any]) -> NDArray[np.intp]:
+    """The positions among `classes` of a member's labels."""
+    labels = as_labels(labels)
     try:
         codes = np.minimum(np.searchsorted(classes, labels), len(classes) - 1)
         strays = labels[classes[codes] != labels]

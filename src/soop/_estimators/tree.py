@@ -12,8 +12,8 @@ from soop._data.schema import Schema
 from soop._estimators.base import Classifier, Estimator, Fitted, Regressor
 from soop._estimators.boosting_options import read_directions
 from soop._estimators.parameters import (
+    DICTS,
     PARAMETERS,
-    SEQUENCE,
     Parameter,
     count_features,
     count_of,
@@ -34,7 +34,7 @@ NUMBER_CRITERION = PARAMETERS["criterion"].narrowed(
 )
 CLASS_WEIGHT = Parameter(
     PARAMETERS["class_weight"].meaning + " Several columns of labels take a list of dicts.",
-    SEQUENCE,
+    DICTS,
     *PARAMETERS["class_weight"].forms,
 )
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from soop._data.passing import indexable, outline, outline_schema
 from soop._estimators.base import Classifier, Fitted, Floats, Regressor
-from soop._estimators.members import ballots_of, check_loaded_members, verdicts_of
+from soop._estimators.members import as_labels, ballots_of, check_loaded_members, verdicts_of
 from soop._estimators.panel import N_JOBS, Panel, fit_copy, is_dropped
 from soop._estimators.parameters import with_parameters
 
@@ -17,7 +17,7 @@ TIE = 1e-14
 def _all_classes(classes: NDArray[Any], members: dict[str, Any]) -> NDArray[Any]:
     """A frozen member may know classes that this y lacks."""
     for name, member in members.items():
-        own = np.asarray(member.classes_)
+        own = as_labels(member.classes_)
         if set(own.tolist()).isdisjoint(classes.tolist()):
             raise ValueError(
                 f"The member {name!r} was fitted on the labels {own.tolist()[:5]}, but y has {classes.tolist()[:5]}."
