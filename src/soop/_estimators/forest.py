@@ -34,7 +34,7 @@ _AUTOMATIC = {
     ),
     "max_features": PARAMETERS["max_features"].or_auto(
         "is chosen by pilot forests. Given `n_estimators`, it is the square root of the columns for classes, and for "
-        "numbers a third of them, but at least 10."
+        "numbers a third of them, from 10 up to ten times that root."
     ),
     "min_samples_leaf": PARAMETERS["min_samples_leaf"].or_auto("is chosen by pilot forests; given `n_estimators`, 1."),
 }
@@ -80,14 +80,15 @@ class Forest(Bagged):
 
     def _rules(self, tree: DecisionTree, schema: Schema, training: TrainingSet, bagging: Bagging) -> Rules:
         n_columns = bagging.n_columns
-        usual = math.isqrt(n_columns) if isinstance(self, Classifier) else max(n_columns // 3, 10)
+        for_numbers = max(min(n_columns // 3, math.isqrt(100 * n_columns)), 10)
+        usual = math.isqrt(n_columns) if isinstance(self, Classifier) else for_numbers
         rules = super()._rules(self._tree(usual), schema, training, bagging)
         tunes_columns, tunes_leaves = self.max_features == "auto", self.min_samples_leaf == "auto"
         if self.n_estimators != "auto" or not (tunes_columns or tunes_leaves):
             return rules
         if self.bootstrap == "balanced" or rules.balance_classes:
             training = training.balanced()
-        return choose_rules(training, rules, tunes_columns, tunes_leaves, bagging.seed, self.n_jobs)
+        return choose_rules(training, bagging, rules, tunes_columns, tunes_leaves, self.n_jobs)
 
     def decision_path(self, X: Any) -> tuple[Any, NDArray[np.int64]]:
         """A sparse matrix with a 1 for each node that a row passes through, and where each tree's columns start."""
