@@ -115,6 +115,39 @@ def test_bad_input_is_named(changes, message):
         ranker().fit(**{"X": X, "y": y, "qid": qid} | changes)
 
 
+def test_a_warm_start_from_a_file_equals_one_fit(tmp_path):
+    ranker(n_estimators=4, subsample=0.7).fit(X, y, qid=qid).save(tmp_path / "ranker.soop")
+    warm = soop.load(tmp_path / "ranker.soop").set_params(warm_start=True, n_estimators=10).fit(X, y, qid=qid)
+    whole = ranker(subsample=0.7).fit(X, y, qid=qid)
+    assert_allclose(warm.predict(X), whole.predict(X), atol=1e-6)
+    assert_allclose(warm.train_score_, whole.train_score_)
+
+
+def test_a_warm_start_goes_on_in_the_folds_of_an_automatic_fit():
+    model = ranker(n_estimators="auto", warm_start=True).fit(X, y, qid=qid)
+    n_rounds, before = model.n_estimators_, model.predict(X)
+    model.set_params(n_estimators=n_rounds + 5).fit(X, y, qid=qid)
+    stages = list(model.staged_predict(X))
+    assert len(stages) == n_rounds + 5
+    assert_allclose(stages[n_rounds - 1], before)
+    assert model.curves_["validation"][-1] == pytest.approx(ndcgs(y, model.oob_prediction_, qid).mean())
+
+
+def test_callbacks_see_the_negated_ndcg_and_can_stop_the_fit():
+    seen = []
+    model = ranker(early_stopping=False).fit(
+        X, y, qid=qid, callbacks=[seen.append, lambda done: done.number == 4], **NEW
+    )
+    assert model.n_estimators_ == len(seen) == 4
+    assert -seen[-1].train_loss == pytest.approx(model.score(X, y, qid=qid))
+    assert -seen[-1].validation_loss == pytest.approx(model.score(NEW["X_val"], NEW["y_val"], qid=NEW["qid_val"]))
+
+
+@pytest.mark.parametrize("limit", [{"min_samples_split": 0.5}, {"min_child_weight": 3.0}], ids=str)
+def test_limits_on_nodes_make_smaller_trees(limit):
+    assert 0 < ranker(**limit).fit(X, y, qid=qid).split_counts_.sum() < ranker().fit(X, y, qid=qid).split_counts_.sum()
+
+
 def test_a_search_routes_qid_to_fit_and_score():
     search = GridSearchCV(ranker(), {"min_samples_leaf": [10_000, 5]}, cv=GroupKFold(2), error_score="raise")
     with pytest.raises(ValueError, match="enable_metadata_routing"):

@@ -43,6 +43,8 @@ def fit_and_audit(n_classes, X, y, weights, **parameters):
         {"max_depth": 3, "max_leaf_nodes": 6},
         {"min_samples_leaf": 1},
         {"min_samples_leaf": 30, "max_leaf_nodes": None},
+        {"min_samples_split": 90, "max_leaf_nodes": None},
+        {"min_child_weight": 9.5, "max_leaf_nodes": None},
         {"subsample": 0.6},
         {"learning_rate": 1.9},
     ],

@@ -57,6 +57,16 @@ def test_l1_is_in_the_units_of_the_gradient(loss, factor):
     assert not np.allclose(plain.predict(X), new_booster(0, loss=loss).fit(X, y).predict(X), atol=1e-2)
 
 
+@pytest.mark.parametrize("factor", [2.0**-600, 1, 2.0**600])
+def test_min_child_weight_is_in_the_units_of_the_hessian(factor):
+    X, y, _ = make_table(300)
+    y = np.abs(y) * factor
+    # In the first round each row's Poisson hessian is the mean target.
+    model = new_booster(0, loss="poisson", n_estimators=1, min_child_weight=39.5 * y.mean()).fit(X, y)
+    expected = new_booster(0, loss="poisson", n_estimators=1, min_samples_leaf=40).fit(X, y)
+    assert_array_equal(model.predict(X), expected.predict(X))
+
+
 def test_a_huge_l1_term_leaves_the_constant():
     X, y, _ = make_table(300)
     assert_allclose(new_booster(0, l1_regularization=1e308).fit(X, y).predict(X), y.mean())

@@ -57,3 +57,11 @@ def test_a_larger_tolerance_stops_sooner():
     X, y, _ = make_table(2000)
     strict, loose = (new_booster(0, n_iter_no_change=3, learning_rate=0.05, tol=tol).fit(X, y) for tol in (0.0, 0.1))
     assert len(loose.validation_score_) < len(strict.validation_score_)
+
+
+def test_validation_fraction_may_count_rows():
+    X, y, _ = make_table(300)
+    model = new_booster(0, early_stopping=True, validation_fraction=70).fit(X, y)
+    assert np.isfinite(model.oob_prediction_).sum() == 70
+    with pytest.raises(ValueError, match="leaves none of the 300 rows"):
+        model.set_params(validation_fraction=300).fit(X, y)

@@ -42,7 +42,8 @@ def audit_boosting(model, X, y, weights=None):
         max_depth=model.max_depth or np.inf,
         max_leaves=model.max_leaf_nodes_ or len(y),
         min_leaf_rows=model.min_samples_leaf_,
-        min_leaf_weight=1e-3 if n_classes else 0.0,
+        min_rows_to_split=model.min_samples_split,
+        min_leaf_weight=max(model.min_child_weight, 1e-3 if n_classes else 0.0),
         min_gain=model.min_split_gain,
         sets=interaction_sets(model.interaction_cst, X.shape[1]),
     )

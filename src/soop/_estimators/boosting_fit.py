@@ -13,7 +13,14 @@ from soop._data.schema import Schema
 from soop._data.source import open_table
 from soop._data.targets import read_truth, read_weights
 from soop._estimators.base import Fitted, Floats, Given, flatten_lone, weigh_classes
-from soop._estimators.boosting_options import choose_loss, make_metric, read_directions, read_initial, read_interactions
+from soop._estimators.boosting_options import (
+    choose_loss,
+    make_metric,
+    read_directions,
+    read_held_share,
+    read_initial,
+    read_interactions,
+)
 from soop._estimators.boosting_resume import earlier_boosters, earlier_settings, join_curves
 from soop._estimators.callbacks import Watcher
 from soop._estimators.parameters import count_features, count_of
@@ -106,7 +113,8 @@ class BoostingFit:
             own["max_leaf_nodes"] = 1 << min(int(estimator.max_depth), 8)
         recipe = recipe._replace(candidates=tuple(dict.fromkeys(each._replace(**own) for each in recipe.candidates)))
         if estimator.validation_fraction != "auto":
-            recipe = recipe._replace(folds=recipe.folds._replace(n_folds=1, share=float(estimator.validation_fraction)))
+            share = read_held_share(estimator.validation_fraction, len(self._given.rows))
+            recipe = recipe._replace(folds=recipe.folds._replace(n_folds=1, share=share))
         return recipe if estimator.n_estimators == "auto" else recipe._replace(most_rounds=int(estimator.n_estimators))
 
     def _stopping(self) -> Stopping | None:
@@ -155,17 +163,15 @@ class BoostingFit:
     def _rules(self, training: TrainingSet, schema: Schema, settings: Settings) -> Rules:
         estimator, n_rows = self._estimator, len(training.rows)
         min_leaf_rows, max_depth = count_of(settings.min_samples_leaf, n_rows), int(estimator.max_depth or n_rows)
-        # A few very heavy rows must not make all the others too light to split.
-        usual_weight = 1.0 if training.weights is None else min(1.0, float(np.median(training.weights)))
         is_from_recipe = estimator.l2_regularization == "auto" and not self._earlier
-        l2_unit = usual_weight * self._loss.usual_hessian(training.targets) if is_from_recipe else 1
+        l2_unit = training.usual_weight * self._loss.usual_hessian(training.targets) if is_from_recipe else 1
         most_leaves = min(settings.max_leaf_nodes or n_rows, max(1, n_rows // min_leaf_rows), 1 << min(max_depth, 40))
         return Rules(
             max_leaves=int(most_leaves),
             max_depth=max_depth,
             max_features=count_features(settings.max_features, len(schema.columns)),
             min_leaf_rows=min(min_leaf_rows, n_rows),
-            min_leaf_hessian=self._loss.min_leaf_hessian * usual_weight,
+            min_leaf_hessian=float(estimator.min_child_weight),
             min_gain=float(estimator.min_split_gain),
             l2=float(settings.l2_regularization) * l2_unit,
             subsample=float(estimator.subsample),
@@ -175,6 +181,7 @@ class BoostingFit:
             random_cuts=settings.splitter == "random",
             l1=float(estimator.l1_regularization),
             interactions=read_interactions(estimator.interaction_cst, schema),
+            min_rows_to_split=count_of(estimator.min_samples_split, n_rows),
         )
 
     def run(self, progress: Progress, watcher: Watcher | None = None) -> Fitted:

@@ -1,5 +1,6 @@
 """Boosting's parameters and fit arguments that need more than a range check."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from soop._data.schema import Schema, position_of
 from soop._data.source import title_of
 from soop._data.targets import read_numbers
 from soop._estimators.base import Floats, flatten_lone
+from soop._estimators.equivalents import advice_on_value
 from soop._estimators.parameters import SEQUENCE
 from soop._fit.curves import Metric
 from soop._fit.training_set import TrainingSet
@@ -32,6 +34,8 @@ def quantile_levels(estimator: Any) -> list[float]:
 
 def choose_loss(estimator: Any, n_classes: int) -> Loss:
     name = estimator.loss
+    if getattr(estimator, "alpha", 0.9) != 0.9 and name not in ("huber", "quantile"):
+        warnings.warn("alpha only affects the Huber and quantile losses. For L1, set l1_regularization.", stacklevel=4)
     if callable(name):
         return Custom(name, n_classes)
     if name == "custom":
@@ -61,6 +65,13 @@ def read_initial(scores: Any, argument: str, n_rows: int, n_outputs: int) -> Flo
     if matrix.ndim != 2 or matrix.shape[1] != n_outputs:
         raise ValueError(f"{argument} must have the shape ({n_rows}, {n_outputs}), not {matrix.shape}.")
     return np.column_stack([read_numbers(column, argument, n_rows) for column in matrix.T])
+
+
+def read_held_share(wanted: float, n_rows: int) -> float:
+    """`validation_fraction`, which may be a number of rows."""
+    if wanted >= n_rows:
+        raise ValueError(f"validation_fraction={wanted} leaves none of the {n_rows} rows to train on. Lower it.")
+    return float(wanted if wanted < 1 else wanted / n_rows)
 
 
 def read_directions(constraints: Any, schema: Schema, n_classes: int) -> NDArray[np.int8]:
@@ -124,7 +135,8 @@ def make_metric(scoring: Any, classes: NDArray[Any] | None) -> Metric | None:
     if scoring is None or scoring == "loss":
         return None
     if isinstance(scoring, str) and scoring not in get_scorer_names():
-        raise ValueError(f"scoring={scoring!r} is not a valid scoring value. Give a name such as 'r2' or 'roc_auc'.")
+        remedy = advice_on_value("scoring", scoring) or "Give a name such as 'r2' or 'roc_auc'."
+        raise ValueError(f"scoring={scoring!r} is not a valid scoring value. {remedy}")
     scorer, snapshot = get_scorer(scoring), _RegressorSnapshot if classes is None else _ClassifierSnapshot
 
     def metric(scores: Floats, predictions: Floats, rows: TrainingSet) -> float:

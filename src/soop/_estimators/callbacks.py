@@ -17,6 +17,12 @@ _FUNCTIONS = Form(
 
 
 def watcher_of(functions: Any) -> Watcher | None:
+    for function in functions if isinstance(functions, list | tuple) else ():
+        if type(function).__module__.startswith(("lightgbm.", "xgboost.")):
+            raise ValueError(
+                "callbacks takes functions of one round, not those of LightGBM or XGBoost. For early stopping set "
+                "n_iter_no_change, for progress set verbose, and for the history read curves_."
+            )
     check_argument("callbacks", functions, _FUNCTIONS, NONE)
     # Each is called, also after one that asks to stop.
     return (lambda done, _: any([function(done) for function in functions])) if functions else None  # noqa: C419

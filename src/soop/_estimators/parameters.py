@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from soop._estimators.equivalents import naming_equivalents
+from soop._estimators.equivalents import advice_on_value, naming_equivalents
 from soop._grow.bags import MOST_DRAWS_A_ROW
 
 Class = TypeVar("Class", bound=type)
@@ -64,6 +64,9 @@ NONZERO = Form("an int other than 0", lambda value: _is_number(value, numbers.In
 class Parameter:
     def __init__(self, meaning: str, *forms: Form) -> None:
         self.meaning, self.forms = meaning, forms
+
+    def admits(self, value: Any) -> bool:
+        return any(form.admits(value) for form in self.forms)
 
     def narrowed(self, *forms: Form) -> "Parameter":
         return Parameter(self.meaning, *forms)
@@ -162,6 +165,9 @@ PARAMETERS = {
         share(f"(0, {MOST_DRAWS_A_ROW}]"),
         NONE,
     ),
+    "min_child_weight": Parameter(
+        "The least sum of hessians in a leaf, with the row weights scaled to a mean of 1.", real("[0, inf)")
+    ),
     "min_impurity_decrease": Parameter(
         "The least that a split must lower impurity, weighted by its node's share of the tree's weight.",
         real("[0, inf)"),
@@ -235,7 +241,7 @@ PARAMETERS = {
         "The power of the mean that the variance follows: 1 is Poisson, 2 is gamma.", real("[1, 2]")
     ),
     "validation_fraction": Parameter(
-        "The share of rows held out for early stopping, if there is no X_val.", real("(0, 1)")
+        "The number or share of rows held out for early stopping, if there is no X_val.", integer(2), share("(0, 1)")
     ),
     "verbose": Parameter(
         "Whether a fit of over two seconds shows a progress bar. None means only in a terminal or a notebook.",
@@ -260,15 +266,16 @@ ESTIMATORS: dict[str, Any] = {}
 """The classes that a model file may name."""
 
 
-def check_argument(name: str, value: Any, *forms: Form) -> None:
-    if not any(form.admits(value) for form in forms):
-        raise ValueError(f"{name} must be {Parameter(name, *forms).choices}, not {value!r}.")
+def check_argument(name: str, value: Any, *forms: Form, title: str = "") -> None:
+    if not (parameter := Parameter(name, *forms)).admits(value):
+        remedy = advice_on_value(name, value, parameter.admits)
+        raise ValueError(f"{title or name} must be {parameter.choices}, not {value!r}. {remedy}".strip())
 
 
 def check_parameters(estimator: Any) -> None:
     for name, parameter in estimator._parameters.items():
         title = f"The {name!r} parameter of {type(estimator).__name__}"
-        check_argument(title, getattr(estimator, name), *parameter.forms)
+        check_argument(name, getattr(estimator, name), *parameter.forms, title=title)
 
 
 def with_parameters(**own: Parameter) -> Callable[[Class], Class]:

@@ -51,6 +51,8 @@ class GradientBoostingRanker(GradientBoosting):
         max_depth: int | None = None,
         max_leaf_nodes: int | str | None = "auto",
         min_samples_leaf: float | str = "auto",
+        min_samples_split: float = 2,
+        min_child_weight: float = 0.0,
         min_split_gain: float = 0.0,
         l1_regularization: float = 0.0,
         l2_regularization: float | str = "auto",

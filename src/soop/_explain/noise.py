@@ -38,7 +38,7 @@ def by_boosting(rows: TrainingSet, seed: int, n_jobs: int | None) -> tuple[Model
         max_depth=6,
         max_features=-(-rows.table.n_columns // 2),
         min_leaf_rows=20,
-        min_leaf_hessian=loss.min_leaf_hessian,
+        min_leaf_hessian=0.0,
         learning_rate=0.15,
         max_value=1.0,
     )

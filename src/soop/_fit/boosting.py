@@ -148,7 +148,9 @@ class Boosting:
         return self.earlier.model.with_trees(join_trees([self.earlier.model.trees, trees]))
 
     def _scaled(self, rules: Rules) -> Rules:
+        least_hessian = self._ground.loss.min_leaf_hessian * self.training.usual_weight
         return rules._replace(
+            min_leaf_hessian=max(rules.min_leaf_hessian / self._units.hessian, least_hessian),
             min_gain=rules.min_gain / max(self._units.gain, 1e-300),
             l1=min(rules.l1 / self._units.gradient, 1e100),  # past any sum of gradients, and finite when scaled
             l2=rules.l2 / self._units.hessian,

@@ -47,6 +47,11 @@ class TrainingSet(NamedTuple):
     def labels(self) -> NDArray[np.int32] | None:
         return self.targets if self.n_classes else None
 
+    @property
+    def usual_weight(self) -> float:
+        """The unit of automatic limits. A few very heavy rows must not make all the others too light to split."""
+        return 1.0 if self.weights is None else min(1.0, float(np.median(self.weights)))
+
     def part(self, places: NDArray[Any]) -> "TrainingSet":
         """Some of the rows, by their places in `rows`."""
         weights, initial, groups = (pick(each, places) for each in (self.weights, self.initial, self.groups))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from soop._estimators import loading  # noqa: F401 (it fills ESTIMATORS)
+from soop._estimators.equivalents import counterpart
 from soop._estimators.parameters import ESTIMATORS, check_parameters
 
 FAMILIES = {
@@ -29,9 +30,9 @@ def _new(family: str, has_classes: bool, seed: int) -> Any:
     return kind(members, voting="soft") if family == "voting" and has_classes else kind(members)
 
 
-def _unknown(what: str, name: str, known: Iterable[str]) -> ValueError:
+def _unknown(what: str, name: str, known: Iterable[str], remedy: str | None = None) -> ValueError:
     similar = difflib.get_close_matches(name, known := sorted(known), n=1)
-    remedy = f"Did you mean {similar[0]!r}?" if similar else f"Choose from {', '.join(known)}."
+    remedy = remedy or (f"Did you mean {similar[0]!r}?" if similar else f"Choose from {', '.join(known)}.")
     return ValueError(f"There is no {what} {name!r}. {remedy}")
 
 
@@ -49,7 +50,9 @@ def new_models(families: Sequence[str], has_classes: bool, parameters: Mapping[s
         takers = [model for model in asked if name in model._parameters]
         if not takers:
             kinds = " or ".join(type(model).__name__ for model in asked)
-            raise _unknown(f"parameter of {kinds} named", name, {each for model in asked for each in model._parameters})
+            known = {each for model in asked for each in model._parameters}
+            remedy = next(filter(None, (counterpart(name, type(model)) for model in asked)), None)
+            raise _unknown(f"parameter of {kinds} named", name, known, remedy)
         # A vote's `voting` and `n_jobs` are not those of its members.
         for model in takers[:1] if hasattr(takers[0], "estimators") else takers:
             check_parameters(model.set_params(**{name: parameters[key]}))

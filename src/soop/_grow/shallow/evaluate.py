@@ -31,7 +31,7 @@ class Growth(NamedTuple):
 
 @inline
 def may_split(n_rows: float, depth: int, rules: Rules) -> bool:
-    return n_rows >= 2 * rules.min_leaf_rows and depth < rules.max_depth
+    return n_rows >= max(2 * rules.min_leaf_rows, rules.min_rows_to_split) and depth < rules.max_depth
 
 
 @inline

@@ -93,6 +93,7 @@ class Rules(NamedTuple):
     random_cuts: bool = False  # try one random threshold in each column
     l1: float = 0.0
     interactions: Interactions = Interactions()
+    min_rows_to_split: int = 2
 
 
 class Binned(NamedTuple):
