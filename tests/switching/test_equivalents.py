@@ -175,3 +175,10 @@ def test_scikit_learns_shares_become_ours_by_the_number_of_rows(theirs, ours, va
     expected = ensemble.GradientBoostingRegressor(**shared | {theirs: value}).fit(X, y, weights).predict(X)
     assert_allclose(REGRESSOR(**shared | {ours: value * len(y)}).fit(X, y, weights).predict(X), expected, atol=1e-5)
     assert not np.allclose(REGRESSOR(**shared).fit(X, y, weights).predict(X), expected, atol=1e-2)
+
+
+def test_the_manuals_settings_give_xgboosts_default_model():
+    expected = pytest.importorskip("xgboost").XGBRegressor(n_estimators=5, n_jobs=1).fit(X, y).predict(X)
+    sizes = {"max_depth": 6, "max_leaf_nodes": None, "min_samples_leaf": 1, "min_child_weight": 1}
+    model = REGRESSOR(n_estimators=5, learning_rate=0.3, l2_regularization=1, **sizes)
+    assert_allclose(model.fit(X, y).predict(X), expected, atol=1e-4)

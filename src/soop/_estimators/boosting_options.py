@@ -35,7 +35,7 @@ def quantile_levels(estimator: Any) -> list[float]:
 def choose_loss(estimator: Any, n_classes: int) -> Loss:
     name = estimator.loss
     if getattr(estimator, "alpha", 0.9) != 0.9 and name not in ("huber", "quantile"):
-        warnings.warn("alpha only affects the Huber and quantile losses. For L1, set l1_regularization.", stacklevel=4)
+        warnings.warn("alpha only affects the Huber and quantile losses. For L1, set l1_regularization.", stacklevel=5)
     if callable(name):
         return Custom(name, n_classes)
     if name == "custom":

@@ -15,7 +15,7 @@ class Equivalent(NamedTuple):
 
 
 _IN_RANKING = (
-    Equivalent("group group_id", "qid", "It holds each row's query, not the queries' sizes."),
+    Equivalent("group groups group_id", "qid", "It holds each row's query, not the queries' sizes."),
     Equivalent("eval_group eval_qid", "qid_val", "It holds each row's query."),
     Equivalent("eval_at ndcg_eval_at", "ndcg_at", "It is one number."),
     Equivalent("lambdarank_truncation_level", "ndcg_at", "Pairs are taken from 20 rows more than that."),
@@ -29,10 +29,11 @@ _IN_BOOSTING = (
     Equivalent(
         "min_weight_fraction_leaf",
         "min_samples_leaf",
-        "A float is a share of the rows. With weights under squared error, set min_child_weight to that many rows.",
+        "A float is a share of the rows. For a share of the weight under squared error, set min_child_weight to it "
+        "times the number of rows.",
     ),
     Equivalent("gamma min_split_loss min_gain_to_split", "min_split_gain"),
-    Equivalent("min_impurity_decrease", "min_split_gain", "Under squared error, multiply by the number of rows."),
+    Equivalent("min_impurity_decrease", "min_split_gain", "Under squared error, multiply by a tree's number of rows."),
     Equivalent("ccp_alpha", "min_split_gain", "It forbids weak splits; boosted trees are not pruned afterwards."),
     Equivalent("reg_lambda lambda lambda_l2 l2_leaf_reg", "l2_regularization"),
     Equivalent("reg_alpha alpha lambda_l1", "l1_regularization"),
