@@ -79,7 +79,7 @@ def test_a_table_of_one_column_serves_with_a_warning(y):
     [
         (None, "requires y"),
         ([0, 1, 0], "4 rows but y has 3 values. Give"),
-        (np.zeros((4, 2)), "y should be a 1d array"),
+        (np.zeros((4, 2, 2)), "y should be a 1d array"),
         ([0, 1, np.nan, 1], "y contains NaN .* position 2. Drop"),
         ([0, 1, None, 1], "y contains NaN .* position 2. Drop"),
         (np.ma.masked_equal([0, 1, 9, 1], 9), "y contains NaN .* position 2. Drop"),
