@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -140,3 +141,38 @@ def test_what_a_sparse_table_cannot_hold_is_refused():
         soop.RandomForestRegressor().fit(sparse.csr_array([[2**60], [1]]), [1, 2])
     with pytest.raises(ValueError, match="indices"):
         soop.RandomForestRegressor().fit(sparse.csr_array(([1.0], [7], [0, 1, 1]), shape=(2, 2)), [1, 2])
+
+
+def test_a_frame_of_sparse_columns_stays_sparse_and_is_matched_by_name():
+    X, y = sparse_table(300, 0, 30)
+    plain = pd.DataFrame(X).add_prefix("c")
+    plain["flag"] = y > 1
+    frame = plain.astype({name: pd.SparseDtype(dtype, dtype.type(0)) for name, dtype in plain.dtypes.items()})
+    dense, thin = (soop.DecisionTreeRegressor(max_depth=6, random_state=0).fit(each, y) for each in (plain, frame))
+    assert isinstance(thin._read(frame.iloc[:, ::-1])[1], SparseTable)
+    assert_array_equal(thin.predict(frame.iloc[:, ::-1]), dense.predict(plain))
+    assert thin.set_params(categorical_features=["c3"]).fit(frame, y).is_categorical_[3]
+
+
+def test_shuffling_a_sparse_column_leaves_the_gaps_of_the_others_in_place():
+    X, y = sparse_table(300, 0, 5)
+    model = soop.VotingRegressor([("tree", soop.DecisionTreeRegressor(random_state=0))]).fit(X, y)
+    thin, dense = (soop.inspection.permutation_importance(model, each, y) for each in (sparse.csr_array(X), X))
+    assert_allclose(thin.importances, dense.importances)
+
+
+def test_a_table_too_large_to_be_dense_is_explained_from_its_entries_or_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("soop._data.sparse._MOST_CELLS_SPELT_OUT", 1000)
+    monkeypatch.setattr("soop._data.sparse._DenseColumns.__iter__", None)
+    monkeypatch.setattr(SparseTable, "is_mostly_zeros", True)
+    X, y = sparse_table(200, 0)
+    X = sparse.csr_array(X[:, ::-1])  # so that the chief column is the last
+    model = soop.GradientBoostingRegressor(n_estimators=3, max_depth=1).fit(X, y)
+    soop.report(model, X, y, tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert "150 columns" in page
+    assert f"only {100 + np.count_nonzero(model.split_counts_[100:])} columns are listed" in page
+    with pytest.raises(ValueError, match="fewer rows at a time"):
+        soop.inspection.shap_values(model, X)
+    with pytest.raises(ValueError, match="fewer rows or columns"):
+        soop.fit_best(X, y)

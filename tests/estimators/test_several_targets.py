@@ -121,7 +121,6 @@ def test_what_needs_one_target_says_so(kind, tmp_path):
     for ask in [
         *(lambda name=name: getattr(forest, name)(table) for name in methods),
         lambda: soop.report(forest, table, y, tmp_path / "report.html"),
-        lambda: soop.describe(forest),
         lambda: soop.plot.tree(forest),
         lambda: inspection.partial_dependence(forest, table, "a"),
     ]:
@@ -148,3 +147,18 @@ def test_what_needs_one_target_says_so(kind, tmp_path):
 def test_refusals(estimator, y, words):
     with pytest.raises(ValueError, match=words):
         estimator.fit(X, y)
+
+
+@pytest.mark.parametrize("model", MODELS[:2], ids=["numbers", "labels"])
+def test_a_file_gets_a_column_for_each_target(model, tmp_path):
+    model, path, output = clone(model).fit(X, targets_of(model)), tmp_path / "in.csv", tmp_path / "out.csv"
+    X.to_csv(path, index=False)
+    soop.predict_file(model, path, output, probabilities=is_classifier(model))
+    written = pd.read_csv(output, float_precision="round_trip")
+    assert_array_equal(written[[f"prediction_{name}" for name in targets_of(model)]], model.predict(X))
+    if is_classifier(model):
+        assert_allclose(written["probability_grade_2"], model.predict_proba(X)[1][:, 2])
+    assert soop.describe(model).task == ("classification" if is_classifier(model) else "regression")
+    for options in ({"reasons": 1}, {"interval": 0.9}):
+        with pytest.raises(ValueError, match="needs a model of one target"):
+            soop.predict_file(model, path, output, **options)

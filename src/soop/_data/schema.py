@@ -129,7 +129,8 @@ class Schema:
         if source.matrix is not None and self._is_plain:
             return Table(source.matrix)
         if source.sparse and self._is_plain:
-            return source.sparse
+            is_in_order = list(positions) == list(range(source.n_columns))
+            return source.sparse if is_in_order else source.sparse.take_columns(positions)
         return Table(
             [
                 column.encode(source.read(position), title_of(source.names, position))
@@ -179,9 +180,9 @@ def learn_schema(source: Source, categorical_features: Any, rows: Rows) -> tuple
     marked = _marked_columns(categorical_features, names, source.n_columns)
     if source.matrix is not None and not marked and not _has_huge_integers(source.matrix):
         return Schema(names, [_NUMBER] * source.n_columns), Table(source.matrix)
-    if source.sparse and marked:
+    if source.sparse and marked and names is None:
         raise ValueError("categorical_features needs a dense table. Pass X.toarray(), or a column for each level.")
-    if source.sparse:
+    if source.sparse and not marked:
         return Schema(names, [_NUMBER] * source.n_columns), source.sparse
     chosen = slice(None) if len(rows) == source.n_rows else rows
     columns, arrays = [], []

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soop._data.limits import check_limit
-from soop._data.sparse import SparseTable, tidy_copy
+from soop._data.sparse import SparseTable, from_pandas, tidy_copy
 from soop._data.values import EXACT_INTEGERS, Levels, Quantities, Values, read_array, read_series
 
 
@@ -44,8 +44,20 @@ def open_table(table: Any, argument: str = "X") -> Source:
     return source
 
 
+def _leaves_out_zeros(dtype: Any) -> bool:
+    pandas = sys.modules["pandas"]
+    is_sparse = isinstance(dtype, pandas.SparseDtype) and dtype.kind in "biuf"
+    return bool(is_sparse and pandas.notna(dtype.fill_value) and dtype.fill_value == 0)
+
+
+def _is_exact(table: SparseTable) -> bool:
+    """Whether integers could have lost no digits in it."""
+    return not (np.abs(table.matrix.data) >= EXACT_INTEGERS).any()
+
+
 def _open_pandas(frame: Any) -> Source:
     names = frame.columns.tolist()
+    is_sparse = len(frame) and names and all(map(_leaves_out_zeros, frame.dtypes))
 
     @functools.cache
     def plain_numbers() -> dict[int, NDArray[Any]]:
@@ -63,7 +75,8 @@ def _open_pandas(frame: Any) -> Source:
         # Narwhals takes an integer label for a position and refuses repeated ones, so it is given single columns.
         return read_column(frame.iloc[:, position], title_of(names, position))
 
-    return Source(len(frame), len(names), names, read)
+    sparse = from_pandas(frame) if is_sparse else None
+    return Source(len(frame), len(names), names, read, sparse=sparse if sparse and _is_exact(sparse) else None)
 
 
 def _open_other(table: Any, argument: str) -> Source:
@@ -94,7 +107,7 @@ def _open_sparse(matrix: Any, argument: str) -> Source:
     check_limit("rows", matrix.shape[0], argument)
     check_limit("columns", matrix.shape[1], argument)
     table = SparseTable(tidy_copy(matrix))
-    if matrix.dtype.kind in "iu" and np.abs(table.matrix.data).max(initial=0) > EXACT_INTEGERS:
+    if matrix.dtype.kind in "iu" and not _is_exact(table):
         raise ValueError(f"The sparse {argument} has integers too large for a float. Pass {argument}.toarray().")
     return Source(table.n_rows, table.n_columns, None, lambda j: Quantities("number", table.columns[j]), sparse=table)
 

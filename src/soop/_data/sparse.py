@@ -1,13 +1,15 @@
 """A SciPy sparse matrix as a table. What it leaves out is 0, and a stored NaN is a gap."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from soop._data.table import ENTRY, SPARSE, Rows, Table
+
+_MOST_CELLS_SPELT_OUT = 250_000_000
 
 
 class Lines(NamedTuple):
@@ -31,6 +33,17 @@ def tidy_copy(matrix: Any) -> Any:
     rows.sum_duplicates()
     rows.eliminate_zeros()
     return rows.astype(np.float64, copy=False)
+
+
+def from_pandas(frame: Any) -> "SparseTable":
+    """Of columns with sparse dtypes. pandas' own `to_coo` fails on booleans beside numbers."""
+    from scipy import sparse
+
+    columns = [series.array for _, series in frame.items()]
+    values = np.concatenate([column.sp_values for column in columns], dtype=np.float64)
+    rows = np.concatenate([column.sp_index.indices for column in columns])
+    starts = np.cumsum([0, *(column.npoints for column in columns)])
+    return SparseTable(tidy_copy(sparse.csc_array((values, rows, starts), frame.shape)))
 
 
 class _DenseColumns:
@@ -78,6 +91,9 @@ class SparseTable(Table):
     def take(self, rows: NDArray[Any] | slice) -> "SparseTable":
         return SparseTable(self.matrix[rows])
 
+    def take_columns(self, columns: Sequence[int]) -> "SparseTable":
+        return SparseTable(tidy_copy(self.matrix[:, columns]))
+
     def in_rows(self, rows: Rows) -> "SparseTable":
         """`take`, without a copy if that is all the rows in their order."""
         return self if len(rows) == self.n_rows and (rows[1:] > rows[:-1]).all() else self.take(rows)
@@ -87,6 +103,11 @@ class SparseTable(Table):
         """Whether growing trees from its entries pays. Otherwise it is binned as a dense table is."""
         n_cells = self.n_rows * self.n_columns
         return bool(self.matrix.nnz < n_cells * (0.02 if n_cells < 500_000_000 else 0.2))
+
+    @property
+    def can_be_dense(self) -> bool:
+        """Whether a number for each cell may be held without the user's asking for it."""
+        return bool(self.n_rows * self.n_columns <= _MOST_CELLS_SPELT_OUT)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SparseTable, (self.matrix,)

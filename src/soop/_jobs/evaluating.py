@@ -6,6 +6,7 @@ import polars as pl
 
 from soop._data.schema import Column
 from soop._data.targets import read_weights
+from soop._estimators.base import require_one_target
 from soop._estimators.ranker import refuse_ranker
 from soop._files.batches import read_batches
 from soop._files.cells import as_level_text
@@ -38,6 +39,7 @@ def evaluate_file(
     """
     model, _ = opened(model)
     refuse_ranker(model, "evaluation or report")
+    require_one_target(model, "evaluate")
     notes, schema, classes = model._fitted.notes or {}, reading_schema(model), model._fitted.classes
     target, weight = target or notes.get("target"), notes.get("weight") if weight is None else weight
     if not target:

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from sklearn.base import is_classifier
 from tqdm import tqdm
 
+from soop._estimators.base import require_one_target
 from soop._estimators.boosting_options import quantile_levels
 from soop._estimators.parameters import check_argument, check_coverage, integer
 from soop._estimators.ranker import refuse_ranker
@@ -50,7 +52,22 @@ def _for_numbers(model: Any, X: Any, interval: float | None) -> dict[str, Any]:
     return added
 
 
+def _for_several(model: Any, X: Any, probabilities: bool) -> dict[str, Any]:
+    several, outputs = model._fitted.several, model._predict(X)
+    if not several.classes:
+        return {f"prediction_{name}": each for name, each in zip(several.names, outputs.T, strict=True)}
+    added: dict[str, Any] = {}
+    for name, classes, own in zip(several.names, several.classes, several.split(outputs), strict=True):
+        added[f"prediction_{name}"] = _labels(classes[own.argmax(axis=1)])
+        if probabilities:
+            labels = _labels(classes).cast(pl.String)
+            added |= {f"probability_{name}_{label}": each for label, each in zip(labels, own.T, strict=True)}
+    return added
+
+
 def _predictions(model: Any, X: Any, probabilities: bool, interval: float | None) -> pl.DataFrame:
+    if model._fitted.several:
+        return pl.DataFrame(_for_several(model, X, probabilities))
     if model._fitted.classes is None:
         return pl.DataFrame(_for_numbers(model, X, interval))
     return pl.DataFrame(_for_classes(model, X, probabilities, interval))
@@ -79,7 +96,9 @@ def _check_request(model: Any, probabilities: bool, interval: float | None, reas
     check_argument("reasons", reasons, integer(0))
     if probabilities or interval is not None:
         refuse_ranker(model, "probabilities or intervals", "Leave --probabilities and --interval out.")
-    if probabilities and model._fitted.classes is None:
+    if reasons or interval is not None:
+        require_one_target(model, "--reasons" if reasons else "--interval")
+    if probabilities and not is_classifier(model):
         raise ValueError("This model predicts numbers, so it has no probabilities. For a range, pass --interval 0.9.")
     if probabilities and not hasattr(model, "predict_proba"):
         raise ValueError("This model's final estimator gives no probabilities. Leave --probabilities out.")

@@ -50,12 +50,20 @@ def write_report(
     drivers: Drivers | None = None,
 ) -> None:
     """For a caller that has the trial, and perhaps the drivers. `notes` are said beside the report's own cautions."""
-    fitted, features, scores = fitted_state(model, "report"), features_of(trial.X, model), trial.scores()
+    fitted, scores = fitted_state(model, "report"), trial.scores()
     outcomes, classes = mistakes.outcomes_of(trial), trial.classes
     n_known = 0 if fitted.classes is None else len(fitted.classes)
     shown_class = mistakes.class_of_interest(outcomes) if n_known == 2 else None
-    drivers, by_name = drivers or find_drivers(model, trial), {feature.name: feature for feature in features}
-    chief = [by_name[driver.name] for driver in drivers.chief]
+    drivers = drivers or find_drivers(model, trial)
+    chief_names = [driver.name for driver in drivers.chief[:_MOST_CURVES]]
+    features, n_columns = features_of(trial.X, model, chief_names), len(fitted.schema.columns)
+    by_name = {feature.name: feature for feature in features}
+    chief = [by_name[name] for name in chief_names]
+    if len(features) < n_columns:
+        notes = [
+            *notes,
+            f"Of this large sparse table, only {len(features):,} columns are listed and checked for leaks.",
+        ]
     cautions = [*table_cautions(features, trial.truth, classes), *score_cautions(scores), *scores.notes, *notes]
     name = getattr(trial.y, "name", None) if target is None else target
     page = _render(
@@ -65,6 +73,7 @@ def write_report(
         trial=trial,
         scores=scores,
         cautions=list(dict.fromkeys(cautions)),
+        n_columns=n_columns,
         columns=[summarise(feature) for feature in features],
         growth=makeup.growth_charts(model, trial),
         confusion=classes and mistakes.confusion(outcomes, classes),
@@ -72,7 +81,7 @@ def write_report(
         if classes
         else mistakes.number_charts(model, trial, outcomes),
         drivers=drivers,
-        dependence=dependence_charts(model, trial.X, chief[:_MOST_CURVES], shown_class) if n_known != 1 else [],
+        dependence=dependence_charts(model, trial.X, chief, shown_class) if n_known != 1 else [],
         rows_for_curves=min(ROWS_FOR_CURVES, len(trial.truth)),
         shown_class=classes[shown_class] if classes and shown_class is not None else None,
         worst=mistakes.worst_rows(trial, outcomes, (chief or features)[:_COLUMNS_OF_A_ROW]),

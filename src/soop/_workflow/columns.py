@@ -1,5 +1,6 @@
 """How each column was read, as data for the terminal and the report."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +12,10 @@ from soop._estimators.bagged import Bagged
 from soop._estimators.base import Estimator
 from soop._estimators.saving import thawed
 from soop._workflow.scores import counted, listed, number_text
+from soop.inspection._results import column_names
 from soop.inspection._subjects import Feature, read_features
 
-_LEVELS_KEPT = 3
+_LEVELS_KEPT, _SPARSE_COLUMNS_READ = 3, 100
 
 
 class ColumnSummary(NamedTuple):
@@ -51,11 +53,16 @@ def reading_schema(model: Any) -> Schema:
     return Schema(schema.names, [found.get(place, column) for place, column in enumerate(schema.columns)])
 
 
-def features_of(X: Any, model: Any = None) -> list[Feature]:
-    """The columns that a model reads, as it reads them; without one, all of them, as a fit would by default."""
+def features_of(X: Any, model: Any = None, needed: Collection[str] = ()) -> list[Feature]:
+    """The columns that a model reads, as it reads them; without one, all of them, as a fit would by default.
+
+    Of a sparse table that cannot be dense, only the first ones and those that are `needed`.
+    """
     source = open_table(X)
     schema = outline_schema(source) if model is None else reading_schema(model)
-    return read_features(schema, source, range(len(schema.columns)), type(model).__name__)
+    n_read = _SPARSE_COLUMNS_READ if source.sparse and not source.sparse.can_be_dense else source.n_columns
+    columns = [place for place, name in enumerate(column_names(schema)) if place < n_read or name in needed]
+    return read_features(schema, source, columns, type(model).__name__)
 
 
 def summarise(feature: Feature) -> ColumnSummary:

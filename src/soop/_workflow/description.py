@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from soop._estimators.base import Floats
 from soop._estimators.panel import Panel
@@ -141,8 +142,8 @@ def _without_notes(model: Any) -> dict[str, Any]:
 
 def describe(model: Any) -> Description:
     """A fitted model's kind, columns and settings and, if `fit_best` made it, its scores and their source."""
-    fitted = fitted_state(model, "describe")
-    task = "regression" if fitted.classes is None else "classification"
+    fitted = fitted_state(model, "describe", takes_several=True)
+    task = "classification" if is_classifier(model) else "regression"
     return Description(
         model=type(model).__name__,
         task="ranking" if isinstance(model, GradientBoostingRanker) else task,

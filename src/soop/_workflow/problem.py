@@ -113,7 +113,13 @@ def pose(X: Any, y: Any, sample_weight: Any, groups: Any, drop: Sequence[str], t
     if facts["target"] is None and isinstance(getattr(y, "name", None), str):
         facts["target"] = y.name or None
     titles = {role: f"the {role}" + (f" {facts[role]!r}" if facts[role] else "") for role in roles}
-    n_rows = open_table(X).n_rows
+    source = open_table(X)
+    n_rows = source.n_rows
+    if source.sparse and not source.sparse.can_be_dense:
+        raise ValueError(
+            f"Choosing a model checks each cell, and the sparse X has {n_rows:,} × {source.n_columns:,}. Pass fewer "
+            "rows or columns, or fit an estimator such as GradientBoostingClassifier yourself."
+        )
     for role, column in given.items():
         if (column is not None or role == "target") and length_of(read_column(column, titles[role])) != n_rows:
             raise ValueError(f"The table has {n_rows:,} rows, but {titles[role]} does not. Give one value for each.")

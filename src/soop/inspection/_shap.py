@@ -159,6 +159,11 @@ def shap_values(model: Any, X: Any) -> ShapValues:
     """
     fitted, name = fitted_state(model, "shap_values", takes_several=True), type(model).__name__
     source = open_table(X)
+    if source.sparse and not source.sparse.can_be_dense:
+        raise ValueError(
+            f"shap_values gives a number for each cell, and the sparse X has {source.n_rows:,} × {source.n_columns:,}. "
+            "Pass fewer rows at a time."
+        )
     if source.matrix is None:  # columns are read for the trees, and again for the charts
         source = source._replace(read=functools.cache(source.read))
     values, bases = _explain(model, X, source, f"this {name}")
