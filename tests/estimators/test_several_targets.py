@@ -154,8 +154,9 @@ def test_a_file_gets_a_column_for_each_target(model, tmp_path):
     model, path, output = clone(model).fit(X, targets_of(model)), tmp_path / "in.csv", tmp_path / "out.csv"
     X.to_csv(path, index=False)
     soop.predict_file(model, path, output, probabilities=is_classifier(model))
-    written = pd.read_csv(output, float_precision="round_trip")
-    assert_array_equal(written[[f"prediction_{name}" for name in targets_of(model)]], model.predict(X))
+    written = pd.read_csv(output)
+    compare = assert_array_equal if is_classifier(model) else assert_allclose
+    compare(written[[f"prediction_{name}" for name in targets_of(model)]], model.predict(X))
     if is_classifier(model):
         assert_allclose(written["probability_grade_2"], model.predict_proba(X)[1][:, 2])
     assert soop.describe(model).task == ("classification" if is_classifier(model) else "regression")

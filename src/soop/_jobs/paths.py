@@ -37,7 +37,7 @@ def opened(model: Any) -> tuple[Any, list[FilePath]]:
     """The model, and the file that it came from, if any."""
     if isinstance(model, str | os.PathLike):
         return load(model), [model]
-    fitted_state(model, "This function")
+    fitted_state(model, "This function", takes_several=True)
     return model, []
 
 

@@ -19,7 +19,7 @@ from soop._estimators.base import Floats
 from soop._estimators.parameters import NONE, check_argument, integer
 from soop.inspection._dependence_charts import draw_curves, draw_map
 from soop.inspection._grafts import Positions, graft, prepare_to_ask, take_rows
-from soop.inspection._results import Result
+from soop.inspection._results import Result, column_names
 from soop.inspection._scoring import seed_of, shuffled_rows
 from soop.inspection._subjects import (
     Feature,
@@ -145,7 +145,7 @@ def partial_dependence(
     fitted = fitted_state(model, "partial_dependence")
     keys = list(columns) if np.iterable(columns) and not isinstance(columns, str) else [columns]
     schema, source, name = fitted.schema, open_table(X), type(model).__name__
-    positions = [column_position(key, schema, source.names, "columns") for key in keys]
+    positions = [column_position(key, column_names(schema), source.names, "columns") for key in keys]
     if len(positions) not in (1, 2) or len(set(positions)) < len(positions):
         raise ValueError(f"columns must be one column or two different ones, not {columns!r}.")
     check_argument("n_points", n_points, integer(2))

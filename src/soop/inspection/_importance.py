@@ -84,7 +84,7 @@ class Groups(NamedTuple):
 def group_columns(groups: Any, schema: Schema, X: Any) -> Groups:
     """The user's groups, followed by one for each column that is in none of them."""
     check_argument("groups", groups, MAPPING, SEQUENCE, NONE)
-    known, labels = column_names(schema), outline(X).names
+    known, labels = column_names(schema), set(outline(X).names or ())
     if not known:
         raise ValueError("X has no columns to shuffle. Pass a frame or a 2-D array.")
     names: list[str] = []
@@ -94,7 +94,7 @@ def group_columns(groups: Any, schema: Schema, X: Any) -> Groups:
         if not SEQUENCE.admits(keys) and not isinstance(groups, Mapping):
             raise TypeError(f"groups must hold lists of columns, such as [['a', 'b'], ['c']], but it holds {keys!r}.")
         keys = keys if SEQUENCE.admits(keys) else [keys]
-        columns = list(dict.fromkeys(column_position(key, schema, labels, "groups") for key in keys))
+        columns = list(dict.fromkeys(column_position(key, known, labels, "groups") for key in keys))
         if not columns:
             raise ValueError("A group in groups is empty. Give it a column, or drop it.")
         if taken := [known[column] for column in columns if of_column[column] >= 0]:

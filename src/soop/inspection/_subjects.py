@@ -1,6 +1,6 @@
 """What explanations are about, in the user's own terms: the model, its outputs, and the values of its columns."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,9 +42,8 @@ def row_position(row: Any, n_rows: int) -> int:
     return int(row) % n_rows
 
 
-def column_position(key: Any, schema: Schema, labels: list[Any] | None, parameter: str) -> int:
+def column_position(key: Any, names: list[str], labels: Collection[Any] | None, parameter: str) -> int:
     """The position in the fit of a column given by name or position. `labels` are those of X, which may be integers."""
-    names = column_names(schema)
     position = position_of(key, names, len(names), parameter)
     if not isinstance(key, str) and key in (labels or ()) and str(key) in names and names[position] != str(key):
         raise ValueError(
