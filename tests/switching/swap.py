@@ -1,9 +1,10 @@
 """Run the installed scikit-learn's own tests with soop's classes in the place of its own.
 
 Further arguments go to pytest. Failures are sorted by their cause, and one that `differences.toml` does not explain
-fails the run.
+fails the run. A test that never touches one of soop's classes is skipped, rather than counted as passed.
 """
 
+import functools
 import importlib
 import os
 import re
@@ -17,6 +18,7 @@ import sklearn.ensemble
 import sklearn.tree
 
 import soop
+from soop._estimators.base import Estimator
 
 TESTS = {
     "tree": "tree monotonic_tree",
@@ -26,6 +28,7 @@ TESTS = {
 DIFFERENCES = tomllib.loads(Path(__file__).with_name("differences.toml").read_text(encoding="utf-8"))["difference"]
 
 counts = Counter()
+touched = set()  # the classes that the running test has used
 
 
 def _with_max_iter(booster):
@@ -48,7 +51,32 @@ def _with_max_iter(booster):
     return Renamed
 
 
+def _with_random_cuts(tree, max_features):
+    """scikit-learn's lone extra tree is a decision tree with other defaults."""
+
+    class Extra(tree):
+        _get_param_names = classmethod(lambda _: tree._get_param_names())
+
+        def __init__(self, **parameters):
+            super().__init__(**{"splitter": "random", "max_features": max_features} | parameters)
+
+    Extra.__name__ = Extra.__qualname__ = tree.__name__.replace("Decision", "Extra")
+    globals()[Extra.__name__] = Extra  # for pickle
+    return Extra
+
+
+def _noting_use(method):
+    @functools.wraps(method)
+    def noted(self, *values, **keywords):
+        touched.add(type(self))
+        return method(self, *values, **keywords)
+
+    return noted
+
+
 def pytest_configure():
+    for name in ("_keep_arguments", "_read_given", "__sklearn_is_fitted__", "__sklearn_tags__"):
+        setattr(Estimator, name, _noting_use(getattr(Estimator, name)))
     # These import the real classes, which their other contents need.
     importlib.import_module("sklearn.inspection")
     for name in soop.__all__:
@@ -57,6 +85,12 @@ def pytest_configure():
                 setattr(module, name, getattr(soop, name))
         if f"Hist{name}" in sklearn.ensemble.__all__:
             setattr(sklearn.ensemble, f"Hist{name}", _with_max_iter(getattr(soop, name)))
+    sklearn.tree.ExtraTreeClassifier = _with_random_cuts(soop.DecisionTreeClassifier, "sqrt")
+    sklearn.tree.ExtraTreeRegressor = _with_random_cuts(soop.DecisionTreeRegressor, 1.0)
+
+
+def pytest_runtest_setup():
+    touched.clear()
 
 
 def _cause(name, error):
@@ -76,6 +110,10 @@ def pytest_runtest_makereport(item, call):
         if cause := _cause(item.originalname, error):
             report.outcome, report.wasxfail = "skipped", cause
             counts[cause] += 1
+    elif report.passed and call.when == "call" and not touched:
+        cause = "skipped: The test uses none of soop's classes."
+        report.outcome, report.longrepr = "skipped", (str(item.path), 0, cause)
+        counts[cause] += 1
     return report
 
 

@@ -22,7 +22,7 @@ def _is_frame(table: Any) -> bool:
 def indexable(table: Any) -> Any:
     """The same table in a form whose rows can be picked."""
     if hasattr(table, "tocsr"):
-        return table.tocsr()
+        return table if table.format == "csc" else table.tocsr()
     if isinstance(table, list | tuple):
         objects = np.array(table, dtype=object)
         is_numeric = all(isinstance(value, int | float | np.number) for value in objects.flat)

@@ -38,7 +38,7 @@ def _read_vector(vector: Any, argument: str, n_rows: int) -> Values:
     elif len(shape) == 2 and shape[1] > 1 and argument.startswith("y"):
         raise ValueError(
             f"{argument} should be a 1d array, with one value for each row, but its shape is {shape}. Only decision "
-            "trees, random forests, extra trees and bagging of soop's trees can be fitted to several targets. Pass "
+            "trees, random forests, extra trees, and some bagging and stacks of such models take several targets. Pass "
             "one column, or use scikit-learn's MultiOutputRegressor or MultiOutputClassifier."
         )
     else:

@@ -12,6 +12,7 @@ from soop._data.passing import in_fit_order, indexable, outline
 from soop._data.targets import read_truth, read_weights
 from soop._estimators.base import Classifier, Fitted, Floats, Given, Regressor, flatten_lone
 from soop._estimators.has_base import HasBase
+from soop._estimators.listing import ListsMembers
 from soop._estimators.members import (
     check_loaded_members,
     fit_on_rows,
@@ -44,7 +45,7 @@ _LEARNING_RATE = Parameter("The factor on each member's say.", real("(0, inf)"))
 _CELLS_AT_ONCE = 1 << 20
 
 
-class AdaBoost(HasBase):
+class AdaBoost(ListsMembers, HasBase):
     _attribute_names = ("estimator_errors_", "estimator_weights_", "_max_features", "_gain_unit")
     _default_depth = 1
     n_estimators: int

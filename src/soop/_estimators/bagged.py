@@ -12,6 +12,7 @@ from soop._data.schema import Schema
 from soop._data.table import Rows
 from soop._estimators.bag_options import are_alike, check_bags, describe_bags, read_bags
 from soop._estimators.base import MIXED, Classifier, Fitted, Floats, Given, TakesGroups
+from soop._estimators.listing import ListsMembers
 from soop._estimators.tree import DecisionTree, deep_rules, impurity_scale, member_attributes
 from soop._explain.conformal import Calibration, calibrate_sets, sample_places
 from soop._explain.draws import spreads
@@ -44,7 +45,7 @@ def _explained_share(truth: Floats, predicted: Floats) -> float:
     return 1 - left / total if total else float(left == 0)
 
 
-class Bagged(TakesGroups):
+class Bagged(ListsMembers, TakesGroups):
     _attribute_names = (
         "n_estimators_",
         "max_features_",

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
 
@@ -19,6 +20,7 @@ from soop._estimators.members import (
     ballots_of,
     check_loaded_members,
     fit_on_rows,
+    kind_of_model,
     mean_importances,
     seeded_copy,
     takes_weights,
@@ -90,7 +92,10 @@ class BaggingEnsemble(HasBase, Bagged):
 
     @property
     def _takes_several_targets(self) -> bool:  # type: ignore[override]
-        return self.estimator is None or suits_engine(self.estimator)
+        base = self.estimator
+        if isinstance(self, Regressor) and kind_of_model(base) == "regressor":
+            return get_tags(base).target_tags.multi_output
+        return base is None or suits_engine(base)
 
     def _tree(self) -> DecisionTree:
         return self._base()
@@ -135,18 +140,25 @@ class BaggingEnsemble(HasBase, Bagged):
             "n_estimators_": len(members),
             "_bags": describe_bags(bagging, given),
             **given.fingerprints(None),
-            "_probe": self._probe(members[0], X, bagging, given.classes),
+            "_probe": self._probe(members[0], X, bagging, given),
             "_range": range_of(given),
         }
-        fitted = Fitted(self._outline_schema(given), None, given.classes, given.seed, attributes, tuple(members))
+        fitted = Fitted(
+            self._outline_schema(given),
+            None,
+            given.classes,
+            given.seed,
+            attributes,
+            tuple(members),
+            several=given.several,
+        )
         if not is_scored:
             return fitted
+        width = given.n_classes or given.targets[0].size
         for number, member in enumerate(members):
             out = np.flatnonzero(~out_of_bag.in_bag(number)).astype(np.uint32)
             table = take(X, out, _columns_among(column_counts(bagging, number)))
-            out_of_bag.add_member(
-                out, self._ballots(member, table, given.classes) if len(out) else np.empty((0, given.n_classes or 1))
-            )
+            out_of_bag.add_member(out, self._ballots(member, table, given) if len(out) else np.empty((0, width)))
         rows = given.rows
         scored = X if len(rows) == given.source.n_rows else take(X, rows)
         calibrate = functools.partial(
@@ -154,10 +166,10 @@ class BaggingEnsemble(HasBase, Bagged):
         )
         return self._with_scores(fitted, given, out_of_bag, calibrate)
 
-    def _probe(self, first: Any, X: Any, bagging: Bagging, classes: NDArray[Any] | None) -> Floats:
+    def _probe(self, first: Any, X: Any, bagging: Bagging, fit: Given | Fitted) -> Floats:
         """What the first member says of some rows. It stands in for a fingerprint of a table that soop cannot read."""
         rows = np.unique(np.linspace(0, X.shape[0] - 1, 200).astype(np.intp))
-        return self._ballots(first, take(X, rows, _columns_among(column_counts(bagging, 0))), classes)[:, -1]
+        return self._ballots(first, take(X, rows, _columns_among(column_counts(bagging, 0))), fit)[:, -1]
 
     def _is_training_data(self, X: Any, y: Any, in_order: bool = True) -> bool:
         fitted = self._fitted
@@ -166,12 +178,14 @@ class BaggingEnsemble(HasBase, Bagged):
         X = in_fit_order(X, fitted.schema, type(self).__name__)
         if not super()._is_training_data(X, y):
             return False
-        found = self._probe(fitted.members[0], X, self._bags[0], fitted.classes)
+        found = self._probe(fitted.members[0], X, self._bags[0], fitted)
         return np.allclose(found, fitted.attributes["_probe"], atol=0)
 
-    def _ballots(self, member: Any, X: Any, classes: NDArray[Any] | None) -> Floats:
+    def _ballots(self, member: Any, X: Any, fit: Given | Fitted) -> Floats:
+        if fit.several:
+            return np.asarray(member.predict(X), np.float64)
         return ballots_of(
-            member, X, classes, getattr(self, "voting", "") == "soft" and hasattr(member, "predict_proba")
+            member, X, fit.classes, getattr(self, "voting", "") == "soft" and hasattr(member, "predict_proba")
         )
 
     def _in_fit_order(self, X: Any) -> Any:
@@ -189,8 +203,7 @@ class BaggingEnsemble(HasBase, Bagged):
     def _all_ballots(self, X: Any) -> Iterator[Floats]:
         fitted, X = self._fitted, self._in_fit_order(X)
         return (
-            self._ballots(member, self._table_of(number, X), fitted.classes)
-            for number, member in enumerate(fitted.members)
+            self._ballots(member, self._table_of(number, X), fitted) for number, member in enumerate(fitted.members)
         )
 
     def _predict(self, X: Any) -> Floats:

@@ -72,6 +72,8 @@ class Given(NamedTuple):
     @property
     def labels(self) -> NDArray[Any]:
         """The targets as the user gave them."""
+        if self.several:
+            return self.several.verdicts(self.targets)
         return self.targets if self.classes is None else self.classes[self.targets]
 
     @property

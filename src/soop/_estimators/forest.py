@@ -112,6 +112,11 @@ class Forest(Bagged):
         return paths_to(model.trees, model.leaves(table, self.n_jobs)), model.trees.starts[:, NODES].copy()
 
     @property
+    def estimator(self) -> DecisionTree:
+        """A default tree of the members' kind."""
+        return self._member_class(splitter=self._splitter)
+
+    @property
     def estimator_(self) -> DecisionTree:
         """An unfitted tree with the forest's parameters."""
         attributes = self._fitted.attributes

@@ -38,7 +38,7 @@ class HasBase(Estimator):
     def _runs_on_engine(self) -> bool:
         check_parameters(self)
         if self.estimator is not None:
-            check_kind(self.estimator, "The estimator", self)
+            check_kind(self.estimator, "The estimator", self, None)
         base = self._base()
         if runs := suits_engine(base):
             check_parameters(base)

@@ -52,9 +52,8 @@ def _read_several(document: dict[str, Any], estimator: Estimator) -> Several | N
     if document.get("several") is None:
         return None
     several = Several(**document["several"])
-    is_plain = (
-        document["classes"] is None and document["calibration"] is None and document["model"]["link"] == "identity"
-    )
+    is_linked = document["model"] is not None and document["model"]["link"] != "identity"
+    is_plain = document["classes"] is None and document["calibration"] is None and not is_linked
     require(estimator._takes_several_targets and is_plain, "the model cannot have several targets")
     are_names = isinstance(several.names, list) and all(isinstance(name, str) for name in several.names)
     require(are_names and len(several.names) > 1 and isinstance(several.classes, list), "the targets are wrong")

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context
-from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
@@ -52,14 +52,15 @@ def unfrozen(members: dict[str, Any]) -> dict[str, Any]:
     return {name: member for name, member in members.items() if not isinstance(member, FrozenEstimator)}
 
 
-def check_kind(member: Any, title: str, ensemble: Any) -> None:
-    wanted = "classifier" if is_classifier(ensemble) else "regressor"
-    if (
-        not hasattr(member, "fit")
-        or not hasattr(member, "__sklearn_tags__")
-        or get_tags(member).estimator_type != wanted
-    ):
-        raise TypeError(f"{title} of {type(ensemble).__name__} should be a {wanted}, but it is {member!r}.")
+def kind_of_model(model: Any) -> str | None:
+    """None unless it declares itself a classifier, a regressor or the like."""
+    return get_tags(model).estimator_type if hasattr(model, "__sklearn_tags__") else None
+
+
+def check_kind(member: Any, title: str, ensemble: Any, *other_kinds: str | None) -> None:
+    wanted, kind = kind_of_model(ensemble), kind_of_model(member)
+    if kind not in (wanted, *other_kinds) or not hasattr(member, "fit" if kind else "predict"):
+        raise ValueError(f"{title} of {type(ensemble).__name__} should be a {wanted}, but it is {member!r}.")
 
 
 def seeded_copy(estimator: Any, seed: int, member: int) -> Any:
@@ -85,7 +86,7 @@ def fit_member(
         try:
             member.fit(X, y, **parameters)
         except ValueError:
-            if is_classifier(member) and not isinstance(member, Estimator):
+            if y.ndim == 1 and kind_of_model(member) == "classifier" and not isinstance(member, Estimator):
                 with contextlib.suppress(ValueError):
                     return Numbered(clone(member)).fit(X, y, **parameters)
             raise
@@ -161,10 +162,13 @@ def adopt_input_tags(tags: Any, members: Sequence[Any]) -> Any:
     return tags
 
 
-def check_loaded_members(fitted: Fitted, count: int) -> None:
+def check_loaded_members(fitted: Fitted, count: int, may_regress: bool = False) -> None:
     require(count > 0 and len(fitted.members) == count, "the number of members is wrong")
-    are_classifiers = [isinstance(member, Classifier) == (fitted.classes is not None) for member in fitted.members]
-    require(are_classifiers, "a member is of the wrong kind")
-    if fitted.classes is not None:
-        for member in fitted.members:
+    has_classes = fitted.classes is not None or bool(fitted.several and fitted.several.classes)
+    for member in fitted.members:
+        if may_regress and has_classes and not isinstance(member, Classifier):
+            continue
+        require(isinstance(member, Classifier) == has_classes, "a member is of the wrong kind")
+        require(member.n_outputs_ == (len(fitted.several.names) if fitted.several else 1), "a member has other targets")
+        if fitted.classes is not None:
             codes_of(member.classes_, fitted.classes)

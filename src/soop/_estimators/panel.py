@@ -1,5 +1,6 @@
 """What voting and stacking share: a list of named members of any kind."""
 
+import inspect
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -18,6 +19,7 @@ from soop._estimators.members import (
     check_kind,
     check_loaded_members,
     fit_member,
+    kind_of_model,
     takes_weights,
     unfrozen,
 )
@@ -34,6 +36,11 @@ N_JOBS = Parameter(
 
 def is_dropped(member: Any) -> bool:
     return isinstance(member, str) and member == "drop"
+
+
+def _takes_any_keyword(member: Any) -> bool:
+    arguments = inspect.signature(member.fit).parameters.values()
+    return not isinstance(member, Estimator) and any(each.kind is each.VAR_KEYWORD for each in arguments)
 
 
 class Handed(NamedTuple):
@@ -53,6 +60,7 @@ def fit_copy(member: Any, X: Any, y: NDArray[Any], handed: Handed) -> Any:
 
 class Panel(TransformerMixin, TakesGroups):
     _may_lack_trees = True
+    _takes_regressors = False  # even as a classifier
     estimators: Any
 
     def _pairs(self) -> list[tuple[str, Any]]:
@@ -103,7 +111,7 @@ class Panel(TransformerMixin, TakesGroups):
         if not members:
             raise ValueError("Every member of estimators is dropped. Keep at least one.")
         for name, member in members.items():
-            check_kind(member, f"The member {name!r}", self)
+            check_kind(member, f"The member {name!r}", self, *["regressor"] * self._takes_regressors)
         return members
 
     def _recipients(self) -> dict[str, Any]:
@@ -132,7 +140,8 @@ class Panel(TransformerMixin, TakesGroups):
         if given.weights is None:
             return None
         for name, member in recipients.items():
-            if not takes_weights(member):
+            # A search or a pipeline takes any keyword, and judges for itself.
+            if not (takes_weights(member) or _takes_any_keyword(member)):
                 raise TypeError(f"The member {name!r} ({type(member).__name__}) does not support sample weights.")
         return given.weights * np.asarray(sample_weight, np.float64).max()
 
@@ -147,18 +156,21 @@ class Panel(TransformerMixin, TakesGroups):
     def _check_loaded(self, fitted: Fitted) -> None:
         names = fitted.attributes["_names"]
         require(fitted.model is None and names == list(self._active_members()), "the members are misnamed")
-        check_loaded_members(fitted._replace(members=fitted.members[: len(names)]), len(names))
+        check_loaded_members(fitted._replace(members=fitted.members[: len(names)]), len(names), self._takes_regressors)
+
+    def _shares_target(self, member: Any) -> bool:
+        return isinstance(member, Estimator) and kind_of_model(member) == kind_of_model(self)
 
     def _fingerprints(self, given: Given) -> dict[str, int]:
         """Needed only if something learns from these rows, and no member can tell them again."""
         members = () if isinstance(getattr(self, "cv", None), str) else self._active_members().values()
-        is_needed = self._recipients() and not any(isinstance(member, Estimator) for member in members)
+        is_needed = self._recipients() and not any(map(self._shares_target, members))
         return given.fingerprints(None) if is_needed else {}
 
     def _is_training_data(self, X: Any, y: Any, in_order: bool = True) -> bool:
         """Whether any part of the model was fitted on these rows."""
         X = self._in_fit_order(X)
-        members = (each for each in map(thawed, self.estimators_) if isinstance(each, Estimator))
+        members = filter(self._shares_target, map(thawed, self.estimators_))
         return any(member._is_training_data(X, y, in_order) for member in members) or super()._is_training_data(X, y)
 
     def _title_of(self, member: int) -> str:

@@ -1,115 +1,40 @@
 """Stacking: a final model that learns from predictions which members made for rows they did not train on."""
 
 import numbers
-import warnings
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
+from sklearn.base import is_regressor
 from sklearn.frozen import FrozenEstimator
+from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
 
 from soop._data.passing import beside, indexable, outline, outline_schema, take
-from soop._estimators.bag_options import count_draws
-from soop._estimators.bagged import Bagged
-from soop._estimators.base import Classifier, Estimator, Fitted, Floats, Given, Regressor
+from soop._estimators.base import Classifier, Fitted, Floats, Given, Regressor
 from soop._estimators.blend import LinearBlend, LogisticBlend
 from soop._estimators.members import (
     adopt_input_tags,
     check_kind,
     check_loaded_members,
+    codes_of,
+    kind_of_model,
     spread_over,
     unfrozen,
     verdicts_of,
 )
+from soop._estimators.opinions import Folds, fit_and_ask, opinions_of, probabilities_by_target
 from soop._estimators.panel import N_JOBS, Handed, Panel, fit_copy, name_columns
 from soop._estimators.parameters import with_parameters
+from soop._estimators.routing import is_routing
+from soop._estimators.saving import thawed
 from soop._fit.stopping import deal_folds
 from soop._fit.training_set import pick
 from soop._fit.units import find_units
 from soop._formats.checks import require
 
-Folds = list[tuple[NDArray[Any], NDArray[Any]]]
-
 _METHODS = ("predict_proba", "decision_function", "predict")
-_LEAST_SHARE_OUT_OF_BAG = 0.9
-
-
-def _without_complement(probabilities: Floats) -> Floats:
-    return probabilities[:, 1:] if probabilities.shape[1] == 2 else probabilities
-
-
-def _opinions(member: Any, X: Any, method: str, classes: NDArray[Any] | None) -> Floats:
-    """A member's columns of the final model's input."""
-    if classes is None or method == "predict":
-        return verdicts_of(member, X, classes).astype(np.float64)[:, None]
-    if method == "predict_proba":
-        return _without_complement(spread_over(classes, member, member.predict_proba(X)))
-    if len(member.classes_) != len(classes):
-        raise ValueError("A member that gives scores did not see every class. Lower cv, or merge the rarest classes.")
-    scores = np.asarray(member.decision_function(X), np.float64)
-    return scores.reshape(len(scores), -1)
-
-
-def _leaves_rows_out(member: Any, n_rows: int) -> bool:
-    return isinstance(member, Bagged) and (
-        bool(member.bootstrap) or count_draws(member.max_samples, n_rows, True, "max_samples") < n_rows
-    )
-
-
-def _out_of_bag_opinions(member: Any, method: str, classes: NDArray[Any] | None) -> Floats | None:
-    """NaN in rows that were never out of bag, which scikit-learn fills with zeros."""
-    name = "oob_prediction_" if classes is None else "oob_decision_function_"
-    if method == "decision_function" or not hasattr(member, name):
-        return None
-    found = np.array(getattr(member, name), np.float64)
-    found = found.reshape(len(found), -1)
-    missing: Any = np.isnan(found).any(axis=1)
-    if not isinstance(member, Estimator) and (zeros := ~found.any(axis=1)).any():
-        for drawn in getattr(member, "estimators_samples_", ()):  # a true zero was out of some bag
-            zeros &= np.bincount(drawn, minlength=len(found)) > 0
-        missing |= zeros
-    if missing.mean() > 1 - _LEAST_SHARE_OUT_OF_BAG:
-        return None
-    if classes is not None:
-        found = spread_over(classes, member, found)
-        found = found.argmax(axis=1)[:, None] if method == "predict" else _without_complement(found)
-    return np.where(missing[:, None], np.nan, found)
-
-
-def _fit_and_ask(
-    member: Any,
-    method: str,
-    handed: Handed,
-    X: Any,
-    y: NDArray[Any],
-    has_groups: bool,
-    classes: NDArray[Any] | None,
-    folds: Folds,
-    may_use_bags: bool,
-) -> tuple[Any, Floats]:
-    """The member fitted on all rows, and its opinions of them from fits that left them out."""
-    if isinstance(member, FrozenEstimator):
-        return member, _opinions(member, X, method, classes)
-    weights = handed.routed.get("sample_weight", handed.weights)
-    n_rows = len(y) if weights is None else int(np.count_nonzero(weights))
-    keeps_groups = isinstance(member, Estimator) and handed.routed.get("groups", handed.groups) is not None
-    may_use_bags &= keeps_groups or not has_groups
-    if may_use_bags and _leaves_rows_out(member, n_rows) and not member.oob_score:
-        member = clone(member).set_params(oob_score=True)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".* no out-of-bag prediction")
-        fitted = fit_copy(member, X, y, handed)
-        if may_use_bags and (opinions := _out_of_bag_opinions(fitted, method, classes)) is not None:
-            return fitted, opinions
-        parts = []
-        for train, test in folds:
-            copy = fit_copy(member, take(X, train), y[train], handed.on_rows(len(y), train))
-            parts.append(_opinions(copy, take(X, test), method, classes))
-    opinions = np.full((len(y), parts[0].shape[1]), np.nan)
-    opinions[np.concatenate([test for _, test in folds])] = np.concatenate(parts)
-    return fitted, opinions
 
 
 class Stacking(Panel):
@@ -144,9 +69,18 @@ class Stacking(Panel):
         methods = [self._method_of(name, member) for name, member in members.items()]
         # A splitter may keep groups or times apart, which bags would not.
         is_plain = self.cv is None or isinstance(self.cv, numbers.Integral | str)
-        shared = (X, y, given.groups is not None, given.classes, self._folds(X, given, is_plain), is_plain)
-        tasks = [(*own, *shared) for own in zip(members.values(), methods, handed, strict=True)]
-        fitted, opinions = zip(*self._map(_fit_and_ask, tasks), strict=True)
+        shared = (
+            X,
+            given.groups is not None,
+            given.several or given.classes,
+            self._folds(X, given, is_plain),
+            is_plain,
+        )
+        targets = [given.targets if is_regressor(member) else y for member in members.values()]
+        tasks = [(*own, *shared) for own in zip(members.values(), methods, handed, targets, strict=True)]
+        fitted, opinions = zip(*self._map(fit_and_ask, tasks), strict=True)
+        if isinstance(self.cv, str):
+            fitted = tuple(map(thawed, fitted))
         attributes = {
             "_names": list(members),
             "_widths": [each.shape[1] for each in opinions],
@@ -158,7 +92,18 @@ class Stacking(Panel):
         rows = given.rows[~np.isnan(columns[given.rows]).any(axis=1)]
         inputs = take(self._final_input(columns, X, attributes), rows)
         final = fit_copy(final, inputs, y[rows], Handed(weights, given.groups, {}).on_rows(len(y), rows))
-        return self._adopt(Fitted(outline_schema(given.source), None, given.classes, 0, attributes, (*fitted, final)))
+        schema = outline_schema(given.source)
+        return self._adopt(Fitted(schema, None, given.classes, 0, attributes, (*fitted, final), several=given.several))
+
+    def get_metadata_routing(self) -> Any:
+        """Which arguments of `fit` go to which members, and which of `predict` to the final model."""
+        mapping = MethodMapping().add(caller="predict", callee="predict")
+        return super().get_metadata_routing().add(final_estimator=self._final(), method_mapping=mapping)
+
+    def _ask_final(self, X: Any, arguments: dict[str, Any]) -> Any:
+        if arguments and is_routing():
+            arguments = process_routing(self, "predict", **arguments)["final_estimator"]["predict"]
+        return self.final_estimator_.predict(self._stacked(X), **arguments)
 
     def _recipients(self) -> dict[str, Any]:
         members = {} if isinstance(self.cv, str) else super()._recipients()
@@ -208,13 +153,14 @@ class Stacking(Panel):
     def _stacked(self, X: Any) -> Any:
         X, fitted = self._in_fit_order(X), self._fitted
         pairs = zip(self.estimators_, self.stack_method_, strict=True)
-        columns = np.hstack([_opinions(member, X, method, fitted.classes) for member, method in pairs])
+        classes = fitted.several or fitted.classes
+        columns = np.hstack([opinions_of(member, X, method, classes) for member, method in pairs])
         return self._final_input(columns, X, fitted.attributes)
 
     def _check_loaded(self, fitted: Fitted) -> None:
         super()._check_loaded(fitted)
         names, widths, methods = (fitted.attributes[name] for name in ("_names", "_widths", "stack_method_"))
-        check_loaded_members(fitted, len(names) + 1)
+        check_loaded_members(fitted._replace(members=fitted.members[len(names) :]), 1)
         require(
             len(names) == len(widths) == len(methods) and set(methods) <= set(_METHODS), "a member's method is unknown"
         )
@@ -225,7 +171,8 @@ class Stacking(Panel):
 
     def transform(self, X: Any) -> Any:
         """The final model's input: the members' predictions and, with `passthrough`, the table's columns."""
-        return self._stacked(X)
+        stacked = self._stacked(X)
+        return stacked.asformat(X.format) if hasattr(stacked, "tocsr") else stacked
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         """The names of the columns of `transform`."""
@@ -251,6 +198,8 @@ def _final_has(method: str) -> Any:
 class StackingClassifier(Stacking, Classifier):
     """Classifiers of any kind, combined by a final classifier. Forests and bagging are fitted only once."""
 
+    _takes_regressors = True
+
     def __init__(
         self,
         estimators: Any,
@@ -264,15 +213,23 @@ class StackingClassifier(Stacking, Classifier):
     ) -> None:
         self._keep_arguments(locals())
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Each row's class, according to the final model."""
-        codes = verdicts_of(self.final_estimator_, self._stacked(X), self.classes_)
-        return self.classes_[codes]
+    @property
+    def _takes_several_targets(self) -> bool:  # type: ignore[override]
+        models = [*(member for _, member in self._pairs()), self._final()]
+        tags = [get_tags(each) for each in models if kind_of_model(each) == "classifier"]
+        return all(each.classifier_tags.multi_label for each in tags)
+
+    def predict(self, X: Any, **predict_params: Any) -> NDArray[Any]:
+        """Each row's class, according to the final model, which gets the `predict_params`."""
+        found = self._ask_final(X, predict_params)
+        return found if predict_params or self._fitted.several else self.classes_[codes_of(found, self.classes_)]
 
     @_final_has("predict_proba")
     def predict_proba(self, X: Any) -> Floats:
-        """Each row's probability of each of `classes_`."""
+        """Each row's probability of each of `classes_`. With several targets, a list of such arrays."""
         final = self.final_estimator_
+        if several := self._fitted.several:
+            return cast(Floats, probabilities_by_target(final, self._stacked(X), several))
         return spread_over(self.classes_, final, final.predict_proba(self._stacked(X)))
 
     @_final_has("decision_function")
@@ -296,6 +253,10 @@ class StackingRegressor(Stacking, Regressor):
         verbose: bool | int | None = None,
     ) -> None:
         self._keep_arguments(locals())
+
+    def predict(self, X: Any, **predict_params: Any) -> Any:
+        """Each row's predicted target. The final model gets the `predict_params`, such as `return_std`."""
+        return self._ask_final(X, predict_params) if predict_params else super().predict(X)
 
     def _predict(self, X: Any) -> Floats:
         return verdicts_of(self.final_estimator_, self._stacked(X), None)[:, None]

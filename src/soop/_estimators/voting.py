@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.preprocessing import LabelEncoder
 
 from soop._data.passing import indexable, outline, outline_schema
 from soop._estimators.base import Classifier, Fitted, Floats, Regressor
@@ -85,6 +86,10 @@ class Voting(Panel):
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         """The names of the columns of `transform`."""
         self._check_input_names(input_features)
+        if self._is_soft and not self.flatten_transform:
+            raise ValueError(
+                "transform gives three dimensions, which have no names. Set flatten_transform=True."
+            )
         return np.array(self._column_names([self.n_classes_ if self._is_soft else 1] * len(self.estimators_)), object)
 
 
@@ -103,6 +108,11 @@ class VotingClassifier(Voting, Classifier):
         verbose: bool | int | None = None,
     ) -> None:
         self._keep_arguments(locals())
+
+    @property
+    def le_(self) -> LabelEncoder:
+        """Turns the positions that a hard vote's `transform` gives into labels."""
+        return LabelEncoder().fit(self._fitted.classes)
 
     def _predict(self, X: Any) -> Floats:
         # Votes that are equal but for rounding, such as 0.1 + 0.2 and 0.3, are a tie.

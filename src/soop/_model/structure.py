@@ -1,6 +1,6 @@
 """One tree as the parallel arrays that scikit-learn's `tree_` has."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy import sparse
 
 from soop._data.schema import Schema
 from soop._data.several import Several
+from soop._data.source import open_table
 from soop._model.links import apply_link
 from soop._model.model import Model
 from soop._model.trees import NODES, Trees, list_splits, parents_of
@@ -40,6 +41,50 @@ class TreeStructure:
     n_outputs: int
     n_classes: Integers  # for each target; 1 for a number
     max_n_classes: int
+    _model: Model = field(repr=False)
+    _schema: Schema = field(repr=False)
+    _gain_unit: float = field(repr=False)
+
+    def __post_init__(self) -> None:
+        for each in vars(self).values():
+            if isinstance(each, np.ndarray):
+                each.flags.writeable = False  # an edit would not reach the model
+
+    def _leaves(self, X: Any) -> NDArray[np.int32]:
+        return self._model.leaves(self._schema.encode(open_table(X), "the tree"), None)
+
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """The leaf that each row reaches."""
+        return self._leaves(X)[:, 0].astype(np.intp)
+
+    def decision_path(self, X: Any) -> Any:
+        """A sparse matrix of shape (rows, nodes), with a 1 for each node that a row passes through."""
+        return paths_to(self._model.trees, self._leaves(X))
+
+    def predict(self, X: Any) -> Floats:
+        """The `value` of each row's leaf, without the axis of targets if there is just one."""
+        return self.value[self.apply(X), 0 if self.n_outputs == 1 else slice(None)]
+
+    def compute_node_depths(self) -> Integers:
+        """Each node's depth, counting the root as 1."""
+        depths = np.ones(self.node_count, np.int64)
+        for depth, parents in enumerate(_generations(self.children_left), 2):
+            depths[self.children_left[parents]] = depths[self.children_right[parents]] = depth
+        return depths
+
+    def compute_feature_importances(self, normalize: bool = True) -> Floats:
+        """Each column's share of the gain or, without `normalize`, what it takes off the tree's mean impurity."""
+        gain = self._model.trees.facts["gain"][self.children_left >= 0].sum(dtype=np.float64)
+        return self._model.importances * (1 if normalize else self._gain_unit * gain / self.weighted_n_node_samples[0])
+
+
+def _generations(left: Integers) -> list[Integers]:
+    """The splits at each depth. The last item is empty."""
+    generations = [np.flatnonzero(left[:1] >= 0)]
+    while len(generations[-1]):
+        children = (left[generations[-1], None] + [0, 1]).ravel()
+        generations.append(children[left[children] >= 0])
+    return generations
 
 
 def _leaf_scores(model: Model) -> Floats:
@@ -66,10 +111,7 @@ def describe_tree(
     threshold[splits.node] = np.where(splits.positions < 0, nodes["value"][splits.node] + origins, np.nan)
     weights, scores = facts["weight"].astype(np.float64), _leaf_scores(model)
     losses = facts["gain"].astype(np.float64)  # a split's is its gain and those of its children
-    generations = [splits.node[:1]]
-    while len(generations[-1]):
-        children = (left[generations[-1], None] + [0, 1]).ravel()
-        generations.append(children[left[children] >= 0])
+    generations = _generations(left)
     for parents in reversed(generations):
         first, second = left[parents], left[parents] + 1
         share = weights[second] / np.maximum(weights[first] + weights[second], 1e-300)
@@ -93,6 +135,9 @@ def describe_tree(
         n_outputs=value.shape[1],
         n_classes=np.array((several and several.class_counts) or [value.shape[2]] * value.shape[1]),
         max_n_classes=value.shape[2],
+        _model=model,
+        _schema=schema,
+        _gain_unit=gain_unit,
     )
 
 

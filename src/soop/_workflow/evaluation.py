@@ -111,7 +111,7 @@ def _read_classes(known: NDArray[Any], y: Any, n_rows: int) -> tuple[list[Any], 
 def _does_implausibly_well(model: Any, X: Any, truth: NDArray[Any], classes: list[Any] | None) -> bool:
     """Whether it hits far more often here than on the rows that it held out, which its calibration remembers."""
     model = thawed(model)
-    if not isinstance(model, Estimator):
+    if not isinstance(model, Estimator) or (model._fitted.classes is None) != (classes is None):
         return False
     calibration = model._fitted.calibration
     if calibration is None:

@@ -91,7 +91,7 @@ def _member_rises(
         def error(table: Any) -> float:
             own = model._table_of(number, table)
             is_vote = loss == "zero_one"
-            ballots = ballots_of(member, own, classes, False) if is_vote else model._ballots(member, own, classes)
+            ballots = ballots_of(member, own, classes, False) if is_vote else model._ballots(member, own, model._fitted)
             return mean_error(ballots, truth[rows], classes is not None)
 
         return rises_in(error, take(X, rows), len(rows), groups, model._columns_of(number))

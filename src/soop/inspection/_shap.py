@@ -133,7 +133,7 @@ def _explain_mean(model: Voting | BaggingEnsemble, X: Any, title: str) -> tuple[
     schema, classes, members = model._fitted.schema, model._fitted.classes, model._fitted.members
     X, n_columns = model._in_fit_order(X), len(schema.columns)
     says = model._says() if isinstance(model, Voting) else np.ones(len(members))
-    bases = np.zeros(1 if classes is None else len(classes))
+    bases = np.zeros(model.n_outputs_ if classes is None else len(classes))
     values = np.zeros((open_table(X).n_rows, n_columns, len(bases)))
     for number in np.flatnonzero(says).tolist():
         member, say, columns, own = members[number], says[number] / says.sum(), np.arange(n_columns), X
@@ -144,7 +144,7 @@ def _explain_mean(model: Voting | BaggingEnsemble, X: Any, title: str) -> tuple[
         part, own_bases = _explain(member, own, source, f"member {model._title_of(number)} of {title}", is_member=True)
         # A frozen member may have been fitted on fewer columns or classes.
         columns = columns[member._fitted.schema.find_columns(source, title)]
-        outputs = np.zeros(1, np.intp) if classes is None else codes_of(member.classes_, classes)
+        outputs = np.arange(len(bases)) if classes is None else codes_of(member.classes_, classes)
         for column, credits in zip(columns, part.swapaxes(0, 1), strict=True):
             values[:, column, outputs] += say * credits
         bases[outputs] += say * own_bases
