@@ -157,8 +157,6 @@ class Estimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.target_tags.multi_output = self._takes_several_targets
-        if tags.classifier_tags:
-            tags.classifier_tags.multi_label = self._takes_several_targets
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -375,6 +373,11 @@ class TakesGroups(Estimator):
 
 class Classifier(ClassifierMixin, Estimator):
     classes_: NDArray[Any]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = self._takes_several_targets
+        return tags
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probability of each of `classes_`. With several targets, a list of such arrays."""

@@ -190,7 +190,7 @@ class Stacking(Panel):
 
 def _final_has(method: str) -> Any:
     return available_if(
-        lambda stack: hasattr(stack.final_estimator_ if stack.__sklearn_is_fitted__() else stack._final(), method)
+        lambda stack: getattr(stack.final_estimator_ if stack.__sklearn_is_fitted__() else stack._final(), method)
     )
 
 

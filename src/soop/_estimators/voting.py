@@ -87,9 +87,7 @@ class Voting(Panel):
         """The names of the columns of `transform`."""
         self._check_input_names(input_features)
         if self._is_soft and not self.flatten_transform:
-            raise ValueError(
-                "transform gives three dimensions, which have no names. Set flatten_transform=True."
-            )
+            raise ValueError("transform gives three dimensions, which have no names. Set flatten_transform=True.")
         return np.array(self._column_names([self.n_classes_ if self._is_soft else 1] * len(self.estimators_)), object)
 
 

@@ -35,6 +35,7 @@ class TreeStructure:
     n_node_samples: Integers
     weighted_n_node_samples: Floats
     node_count: int
+    capacity: int  # the same
     n_leaves: int
     max_depth: int
     n_features: int
@@ -129,6 +130,7 @@ def describe_tree(
         n_node_samples=facts["rows"].astype(np.int64),
         weighted_n_node_samples=weights,
         node_count=len(nodes),
+        capacity=len(nodes),
         n_leaves=len(nodes) - len(splits.node),
         max_depth=len(generations) - 1,
         n_features=len(model.n_codes),
