@@ -155,3 +155,9 @@ def test_unflattened_probabilities_have_no_names():
     vote = soop.VotingClassifier([("near", KNeighborsClassifier())], voting="soft", flatten_transform=False)
     with pytest.raises(ValueError, match="flatten_transform=True"):
         vote.fit(X, GRADES).get_feature_names_out()
+
+
+def test_a_regressor_among_classifiers_is_no_voter():
+    stack = soop.StackingClassifier([("ridge", Ridge()), ("near", KNeighborsClassifier())]).fit(X, GRADES)
+    with pytest.raises(TypeError, match="casts no vote"):
+        soop.inspection.diversity(stack, X, GRADES)

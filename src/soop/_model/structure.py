@@ -83,7 +83,7 @@ def _generations(left: Integers) -> list[Integers]:
     """The splits at each depth. The last item is empty."""
     generations = [np.flatnonzero(left[:1] >= 0)]
     while len(generations[-1]):
-        children = (left[generations[-1], None] + [0, 1]).ravel()
+        children = (left[generations[-1], None] + np.arange(2)).ravel()
         generations.append(children[left[children] >= 0])
     return generations
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import is_classifier, is_regressor
 
 from soop._data.passing import in_fit_order, indexable, outline, take
 from soop._estimators.adaboost import AdaBoost
@@ -33,6 +34,8 @@ def voters_of(model: Any, X: Any) -> Voters:
         )
     if not isinstance(model, Bagged | AdaBoost | Panel):
         raise TypeError(f"model must be a soop forest, bagging, AdaBoost, vote or stack, not {type(model).__name__}.")
+    if isinstance(model, Panel) and is_classifier(model) and any(map(is_regressor, model.estimators_)):
+        raise TypeError("A regressor in a stack of classes casts no vote. Drop it to compare the other members.")
     trees = model._fitted.model
     n_members = trees.n_trees if trees else len(model.estimators_)
     names = model._fitted.attributes["_names"] if isinstance(model, Panel) else range(n_members)
