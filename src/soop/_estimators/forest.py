@@ -12,10 +12,10 @@ from soop._estimators.bag_options import CLASS_BOOTSTRAP, choose_bags
 from soop._estimators.bagged import TREES_WITHOUT_BAGS, Bagged
 from soop._estimators.base import Classifier, Floats, Regressor, require_one_target
 from soop._estimators.parameters import (
+    DICTS,
     MAPPING,
     NONE,
     PARAMETERS,
-    SEQUENCE,
     Parameter,
     check_parameters,
     one_of,
@@ -53,7 +53,7 @@ _FOR_CLASSES = _AUTOMATIC | {
     "bootstrap": CLASS_BOOTSTRAP,
     "class_weight": Parameter(
         CLASS_WEIGHT.meaning + " 'balanced_subsample' does so within each tree's rows.",
-        SEQUENCE,
+        DICTS,
         MAPPING,
         one_of("balanced", "balanced_subsample"),
         NONE,
@@ -93,11 +93,8 @@ class Forest(Bagged):
             check_parameters(tree := self.estimator_)  # its values may come from a file
             return super()._rules(tree, schema, training, bagging)
         n_columns = bagging.n_columns
-        usual = (
-            math.isqrt(n_columns)
-            if isinstance(self, Classifier)
-            else max(min(n_columns // 3, math.isqrt(100 * n_columns)), 10)
-        )
+        for_numbers = max(min(n_columns // 3, math.isqrt(100 * n_columns)), 10)
+        usual = math.isqrt(n_columns) if isinstance(self, Classifier) else for_numbers
         rules = super()._rules(self._tree(usual), schema, training, bagging)
         tunes_columns, tunes_leaves = self.max_features == "auto", self.min_samples_leaf == "auto"
         if self.n_estimators != "auto" or not (tunes_columns or tunes_leaves):
