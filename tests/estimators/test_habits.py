@@ -161,3 +161,7 @@ def test_a_regressor_among_classifiers_is_no_voter():
     stack = soop.StackingClassifier([("ridge", Ridge()), ("near", KNeighborsClassifier())]).fit(X, GRADES)
     with pytest.raises(TypeError, match="casts no vote"):
         soop.inspection.diversity(stack, X, GRADES)
+
+
+def test_gradient_boosting_lists_its_rounds():
+    assert [len(trees) for trees in soop.GradientBoostingClassifier(n_estimators=2).fit(X, GRADES)] == [3, 3]

@@ -15,6 +15,7 @@ from soop._estimators.base import Classifier, Fitted, Floats, Regressor, TakesGr
 from soop._estimators.boosting_fit import BoostingFit, Validation
 from soop._estimators.boosting_options import quantile_levels, read_initial
 from soop._estimators.callbacks import Watcher, fit_as_task, watcher_of
+from soop._estimators.listing import ListsMembers
 from soop._estimators.parameters import CALLABLE, PARAMETERS, one_of, with_parameters
 from soop._estimators.tree import DecisionTreeRegressor
 from soop._explain.conformal import intervals, sets
@@ -36,7 +37,7 @@ AUTOMATIC = {
 }
 
 
-class GradientBoosting(CallbackSupportMixin, TakesGroups):
+class GradientBoosting(ListsMembers, CallbackSupportMixin, TakesGroups):
     _attribute_names = (
         *(f"{name}_" for name in Settings._fields),
         "n_estimators_",
