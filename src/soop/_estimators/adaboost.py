@@ -10,7 +10,7 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from soop._data.passing import in_fit_order, indexable, outline
 from soop._data.targets import read_truth, read_weights
-from soop._estimators.base import Classifier, Fitted, Floats, Given, Regressor, flatten_lone
+from soop._estimators.base import Classifier, Floats, Regressor, flatten_lone
 from soop._estimators.has_base import HasBase
 from soop._estimators.listing import ListsMembers
 from soop._estimators.members import (
@@ -22,6 +22,7 @@ from soop._estimators.members import (
     verdicts_of,
 )
 from soop._estimators.parameters import Parameter, one_of, real, with_parameters
+from soop._estimators.state import Fitted, Given
 from soop._estimators.tree import deep_rules, impurity_scale, member_attributes
 from soop._fit.adaboost import (
     History,

@@ -7,8 +7,8 @@ import numpy as np
 
 from soop._data.limits import LIMITS
 from soop._data.table import Rows
-from soop._estimators.base import Given
 from soop._estimators.parameters import BOOLEAN, PARAMETERS, Parameter, one_of
+from soop._estimators.state import Given
 from soop._fit.training_set import pick, weighted_rows
 from soop._fit.units import find_units, sort_by_stratum
 from soop._formats.checks import require

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from soop._data.schema import Schema
 from soop._data.table import Rows
 from soop._estimators.bag_options import are_alike, check_bags, describe_bags, read_bags
-from soop._estimators.base import MIXED, Classifier, Fitted, Floats, Given, TakesGroups
+from soop._estimators.base import Classifier, Floats, TakesGroups
 from soop._estimators.listing import ListsMembers
+from soop._estimators.state import MIXED, Fitted, Given
 from soop._estimators.tree import DecisionTree, deep_rules, impurity_scale, member_attributes
 from soop._explain.conformal import Calibration, calibrate_sets, sample_places
 from soop._explain.draws import spreads

@@ -14,7 +14,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from soop._data.passing import in_fit_order, outline, take
 from soop._estimators.bag_options import CLASS_BOOTSTRAP, choose_bags, count_draws, describe_bags
 from soop._estimators.bagged import TREES_WITHOUT_BAGS, Bagged, range_of
-from soop._estimators.base import Classifier, Fitted, Floats, Given, Regressor
+from soop._estimators.base import Classifier, Floats, Regressor
 from soop._estimators.has_base import HasBase, suits_engine
 from soop._estimators.members import (
     ballots_of,
@@ -27,6 +27,7 @@ from soop._estimators.members import (
 )
 from soop._estimators.parameters import PARAMETERS, Parameter, integer, share, with_parameters
 from soop._estimators.routing import route, router_of
+from soop._estimators.state import Fitted, Given
 from soop._estimators.tree import DecisionTree
 from soop._explain.draws import spread_of
 from soop._fit.adaboost import draw_by_weight

@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.utils import check_array
 
 from soop._data.passing import indexable, outline, outline_schema
-from soop._estimators.base import Classifier, Estimator, Fitted, Floats, Regressor, flatten_lone
+from soop._estimators.base import Classifier, Estimator, Floats, Regressor, flatten_lone
 from soop._estimators.parameters import BOOLEAN, Parameter, with_parameters
+from soop._estimators.state import Fitted
 from soop._formats.checks import require
 from soop._formats.documents import read_array
 from soop._model.links import apply_link

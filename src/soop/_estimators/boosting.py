@@ -11,12 +11,13 @@ from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.metrics import d2_pinball_score
 
 from soop._data.table import Table
-from soop._estimators.base import Classifier, Fitted, Floats, Regressor, TakesGroups, flatten_lone
+from soop._estimators.base import Classifier, Floats, Regressor, TakesGroups, flatten_lone
 from soop._estimators.boosting_fit import BoostingFit, Validation
 from soop._estimators.boosting_options import quantile_levels, read_initial
 from soop._estimators.callbacks import Watcher, fit_as_task, watcher_of
 from soop._estimators.listing import ListsMembers
 from soop._estimators.parameters import CALLABLE, PARAMETERS, one_of, with_parameters
+from soop._estimators.state import Fitted
 from soop._estimators.tree import DecisionTreeRegressor
 from soop._explain.conformal import intervals, sets
 from soop._fit.recipe import Settings

@@ -12,7 +12,7 @@ from soop._data.fingerprint import fingerprint
 from soop._data.schema import Schema
 from soop._data.source import open_table
 from soop._data.targets import read_truth, read_weights
-from soop._estimators.base import Fitted, Floats, Given, flatten_lone, weigh_classes
+from soop._estimators.base import Floats, flatten_lone
 from soop._estimators.boosting_options import (
     choose_loss,
     make_metric,
@@ -24,6 +24,7 @@ from soop._estimators.boosting_options import (
 from soop._estimators.boosting_resume import earlier_boosters, earlier_settings, join_curves
 from soop._estimators.callbacks import Watcher
 from soop._estimators.parameters import count_features, count_of
+from soop._estimators.state import Fitted, Given, weigh_classes
 from soop._explain.conformal import Calibration, calibrate_sets
 from soop._explain.noise import by_boosting, calibrate_with_noise
 from soop._fit.boosting import Boosted, Boosting, Schedule

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from soop._estimators.base import Fitted, Floats
+from soop._estimators.base import Floats
 from soop._estimators.parameters import PARAMETERS, check_argument
+from soop._estimators.state import Fitted
 from soop._fit.boosting import Earlier
 from soop._fit.recipe import Settings
 from soop._formats.checks import require

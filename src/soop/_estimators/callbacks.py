@@ -4,8 +4,8 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
-from soop._estimators.base import Fitted
 from soop._estimators.parameters import CALLABLE, NONE, Form, check_argument
+from soop._estimators.state import Fitted
 from soop._fit.curves import Round
 
 Watcher = Callable[[Round, Callable[[], Fitted]], bool]

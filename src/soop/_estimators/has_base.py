@@ -6,9 +6,10 @@ from sklearn.base import clone
 
 from soop._data.passing import in_fit_order, indexable, outline_schema
 from soop._data.schema import Schema
-from soop._estimators.base import Classifier, Estimator, Given
+from soop._estimators.base import Classifier, Estimator
 from soop._estimators.members import adopt_input_tags, check_kind
 from soop._estimators.parameters import check_parameters
+from soop._estimators.state import Given
 from soop._estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 

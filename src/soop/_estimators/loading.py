@@ -8,9 +8,10 @@ from sklearn.frozen import FrozenEstimator
 
 from soop._data.several import Several
 from soop._estimators import adaboost, bagging, boosting, forest, ranker, stacking, voting  # noqa: F401 (fill ESTIMATORS)
-from soop._estimators.base import FINGERPRINTS, MIXED, Classifier, Estimator, Fitted
+from soop._estimators.base import Classifier, Estimator
 from soop._estimators.notes import read_notes
 from soop._estimators.parameters import ESTIMATORS, check_parameters
+from soop._estimators.state import FINGERPRINTS, MIXED, Fitted
 from soop._formats.checks import require
 from soop._formats.container import FilePath, ModelFileError, read_document
 from soop._formats.documents import read_calibration, read_model, read_schema

@@ -15,8 +15,9 @@ from sklearn.utils.validation import has_fit_parameter
 
 from soop._data.passing import take
 from soop._data.targets import Codes
-from soop._estimators.base import Classifier, Estimator, Fitted, Floats, Given
+from soop._estimators.base import Classifier, Estimator, Floats
 from soop._estimators.routing import Routed, is_routing, on_rows
+from soop._estimators.state import Fitted, Given
 from soop._estimators.tree import DecisionTreeClassifier
 from soop._fit.training_set import pick
 from soop._formats.checks import require

@@ -13,7 +13,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from soop._data.passing import in_fit_order
 from soop._data.targets import Codes
-from soop._estimators.base import Estimator, Fitted, Floats, Given, TakesGroups
+from soop._estimators.base import Estimator, Floats, TakesGroups
 from soop._estimators.members import (
     adopt_input_tags,
     check_kind,
@@ -26,6 +26,7 @@ from soop._estimators.members import (
 from soop._estimators.parameters import NONE, NONZERO, Parameter
 from soop._estimators.routing import Routed, is_requested, is_routing, on_rows, route, router_of
 from soop._estimators.saving import thawed
+from soop._estimators.state import Fitted, Given
 from soop._fit.training_set import pick
 from soop._formats.checks import require
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from soop._data.schema import Schema
 from soop._data.targets import Codes, read_groups
-from soop._estimators.base import Given
 from soop._estimators.boosting_fit import BoostingFit, Validation
+from soop._estimators.state import Given
 from soop._fit.boosting import Boosted
 from soop._fit.recipe import FEWEST_QUERIES_TO_TUNE, Recipe, ranking_recipe
 from soop._fit.stopping import Stopping

@@ -12,7 +12,7 @@ from sklearn.utils.metadata_routing import MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
 
 from soop._data.passing import beside, indexable, outline, outline_schema, take
-from soop._estimators.base import Classifier, Fitted, Floats, Given, Regressor
+from soop._estimators.base import Classifier, Floats, Regressor
 from soop._estimators.blend import LinearBlend, LogisticBlend
 from soop._estimators.members import (
     adopt_input_tags,
@@ -29,6 +29,7 @@ from soop._estimators.panel import N_JOBS, Handed, Panel, fit_copy, name_columns
 from soop._estimators.parameters import with_parameters
 from soop._estimators.routing import is_routing
 from soop._estimators.saving import thawed
+from soop._estimators.state import Fitted, Given
 from soop._fit.stopping import deal_folds
 from soop._fit.training_set import pick
 from soop._fit.units import find_units

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.utils import Bunch
 
 from soop._data.schema import Schema
-from soop._estimators.base import Classifier, Estimator, Fitted, Regressor
+from soop._estimators.base import Classifier, Estimator, Regressor
 from soop._estimators.boosting_options import read_directions
 from soop._estimators.parameters import (
     DICTS,
@@ -20,6 +20,7 @@ from soop._estimators.parameters import (
     one_of,
     with_parameters,
 )
+from soop._estimators.state import Fitted
 from soop._fit.forest import fit_forest, gain_unit
 from soop._fit.training_set import TrainingSet, unit_of
 from soop._formats.checks import require

@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 from sklearn.preprocessing import LabelEncoder
 
 from soop._data.passing import indexable, outline, outline_schema
-from soop._estimators.base import Classifier, Fitted, Floats, Regressor
+from soop._estimators.base import Classifier, Floats, Regressor
 from soop._estimators.members import as_labels, ballots_of, check_loaded_members, verdicts_of
 from soop._estimators.panel import N_JOBS, Panel, fit_copy, is_dropped
 from soop._estimators.parameters import with_parameters
+from soop._estimators.state import Fitted
 
 TIE = 1e-14
 

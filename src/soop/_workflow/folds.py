@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from soop._data.passing import outline, take
-from soop._estimators.base import Floats, Given
+from soop._estimators.base import Floats
 from soop._estimators.boosting import GradientBoosting
 from soop._estimators.members import fit_on_rows, spread_over
 from soop._estimators.panel import Panel
+from soop._estimators.state import Given
 from soop._fit.stopping import deal_folds
 from soop._fit.training_set import pick
 from soop._fit.units import find_units

@@ -11,9 +11,10 @@ from soop._data.passing import indexable, outline, take
 from soop._data.targets import read_groups, read_labels
 from soop._drawing.style import GREY, chart, colour, heading, prepare_axes
 from soop._estimators.bag_options import choose_bags
-from soop._estimators.base import Floats, Given
+from soop._estimators.base import Floats
 from soop._estimators.members import ballots_of, fit_on_rows, seeded_copy, takes_weights
 from soop._estimators.parameters import check_argument, integer
+from soop._estimators.state import Given
 from soop._grow.bags import bag_counts
 from soop.inspection._results import Result, number_text
 from soop.inspection._scoring import check_loss, name_of_error, read_scored_truth, residuals_of, seed_of

@@ -10,9 +10,10 @@ from soop._data.schema import Schema, interpret, position_of
 from soop._data.source import Source
 from soop._data.values import Kind, Level, Levels, Quantities, Values, kind_of, plain_level
 from soop._estimators.adaboost import AdaBoostRegressor
-from soop._estimators.base import Estimator, Fitted, require_one_target
+from soop._estimators.base import Estimator, require_one_target
 from soop._estimators.boosting_options import quantile_levels
 from soop._estimators.parameters import check_argument, integer
+from soop._estimators.state import Fitted
 from soop._model.model import Model
 from soop.inspection._results import column_names, number_text
 
