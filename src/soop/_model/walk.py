@@ -257,7 +257,9 @@ class Walker:
 
     def run(self, table: Table, start: int, stop: int, results: Results) -> None:
         is_sparse = isinstance(table, SparseTable)
-        n_rows = min(stop - start, _MOST_ROWS, max(_FEWEST_ROWS, (500_000 << 2 * is_sparse) // self._n_sources))
+        # A tree skips most rows of a tally, so it takes a longer block to pay for fetching the tree.
+        most_rows = _MOST_ROWS * (4 if results.tally.in_bag.size else 1)
+        n_rows = min(stop - start, most_rows, max(_FEWEST_ROWS, (500_000 << 2 * is_sparse) // self._n_sources))
         block, span = new_block(self._n_sources, n_rows, n_rows), (start, stop, n_rows)
         if isinstance(table, SparseTable):
             block, unread = (
