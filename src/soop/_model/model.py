@@ -110,7 +110,7 @@ class Model:
     def tally(self, table: Table, sums: Floats, tally: Tally, n_jobs: int | None) -> Floats:
         """Add each tree's leaves to `sums` and `tally` for the rows that it left out, and return the trees' errors."""
         # The ranges do not depend on the threads, so neither do the last bits of the sums of errors.
-        n_ranges = min(max(min(table.n_rows // 1024 + 1, 4), 2 * -(-table.n_rows // 32_768)), 1024)
+        n_ranges = min(max(min(table.n_rows // 1024 + 1, 4), 2 * -(-table.n_rows // 32_768)), 1024, table.n_rows)
         cuts = np.linspace(0, table.n_rows, n_ranges + 1).astype(int).tolist()
         errors = np.zeros((n_ranges, self.n_trees, 4))
 
